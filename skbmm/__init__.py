@@ -1,0 +1,1 @@
+"""Sequence classification with hidden and buried Markov models."""
