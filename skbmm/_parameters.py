@@ -93,3 +93,14 @@ def all_or_nothing(fit: Method) -> Method:
             raise
 
     return cast(Method, guarded)
+
+
+def same_value(a: Any, b: Any) -> bool:
+    """Compare parameters, which may be arrays, or lists or dicts of them."""
+    if isinstance(a, Mapping) or isinstance(b, Mapping):
+        both = isinstance(a, Mapping) and isinstance(b, Mapping)
+        return both and set(a) == set(b) and all(same_value(a[k], b[k]) for k in a)
+    if is_per_key(a) or is_per_key(b):
+        both = is_per_key(a) and is_per_key(b)
+        return both and len(a) == len(b) and all(map(same_value, a, b))
+    return bool(a == b)

@@ -1,0 +1,1 @@
+"""The classifiers: labels, parameters and the scikit-learn contract."""

@@ -1,0 +1,113 @@
+"""Hidden Markov models over symbols."""
+
+from typing import Any
+
+import numpy as np
+
+from .._alphabet import find_alphabet
+from .._hmm.anypath import any_path_scores
+from .._hmm.discrete import DiscreteStates, auto_n_states, start_discrete
+from .._hmm.packed import Packed
+from .._hmm.workers import Workers
+from .._parameters import check_number, is_option
+from .._sequences import Sequences
+from .base import BaseHMMClassifier, check_lattice
+from .vocabulary import check_size
+from .word_models import WordModel
+
+# Stands in for an alpha of zero, so that every score is finite.
+_LEAST_ALPHA = 1e-10
+
+
+class DiscreteHMMClassifier(BaseHMMClassifier):
+    """DOC"""
+
+    _reads_symbols = True
+    _algorithms = (*BaseHMMClassifier._algorithms, "any-path")
+
+    def __init__(
+        self,
+        n_states: Any = "auto",
+        *,
+        alpha: float = 0.1,
+        topology: Any = "left-right",
+        lexicon: Any = None,
+        algorithm: str = "forward",
+        training: str = "baum-welch",
+        class_prior: Any = None,
+        max_iter: int = 20,
+        tol: float = 1e-3,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_states = n_states
+        self.alpha = alpha
+        self.topology = topology
+        self.lexicon = lexicon
+        self.algorithm = algorithm
+        self.training = training
+        self.class_prior = class_prior
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("alpha", self.alpha, 0, 1e15)
+
+    @property
+    def symbols_(self) -> Any:
+        """The sorted symbols that `fit` saw; with several streams, a list of those."""
+        self._fitted_model()
+        return one_or_list([symbols.copy() for symbols in self._alphabet.streams])
+
+    @property
+    def _states(self) -> DiscreteStates:
+        states = self._fitted_model().states
+        assert isinstance(states, DiscreteStates)
+        return states
+
+    def _fit(
+        self, sequences: Sequences, y: np.ndarray, weights: np.ndarray, workers: Workers
+    ) -> None:
+        self._alphabet = find_alphabet(sequences._packed)
+        vocabulary, corpus = self._prepare(self._encode(sequences), y, weights)
+        auto_states = auto_n_states(*vocabulary.unit_lengths(corpus))
+        graphs = vocabulary.graphs(self.n_states, auto_states, self.topology, False)
+        check_size(
+            4 * graphs.n_states * int(self._alphabet.sizes.sum()),
+            "Training the emission tables",
+            "Lower n_states, or use fewer distinct symbols.",
+        )
+        check_lattice(graphs, corpus.packed)
+        model = start_discrete(
+            graphs,
+            corpus,
+            workers,
+            sizes=self._alphabet.sizes,
+            alpha=max(float(self.alpha), _LEAST_ALPHA),
+            ordered=not is_option(self.topology, "ergodic"),
+        )
+        self._train(model, corpus, workers)
+        self._calibrate(corpus, workers)
+
+    def _encode(self, sequences: Sequences) -> Packed:
+        return self._alphabet.encode(sequences._packed)
+
+    def _decode(self, frames: np.ndarray) -> np.ndarray:
+        return self._alphabet.decode(frames)
+
+    def _scores(self, packed: Packed) -> np.ndarray:
+        if self.algorithm != "any-path":
+            return super()._scores(packed)
+        with self._workers() as workers:
+            return any_path_scores(self._model, packed, workers)
+
+    def _describe(self, word: int) -> WordModel:
+        chain, states = self._chain(word)
+        return WordModel(**chain, emissions=one_or_list(self._states.streams(states)))
+
+
+def one_or_list(per_stream: list[Any]) -> Any:
+    return per_stream[0] if len(per_stream) == 1 else per_stream

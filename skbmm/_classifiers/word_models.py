@@ -1,0 +1,77 @@
+"""Read-only descriptions of one word's model, in the units of the data."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from .._hmm.gaussian.states import GaussianStates
+
+
+class WordModel(Bunch):
+    """A word's parameters, by name. They are copies, so they cannot be changed."""
+
+    def __init__(self, **parameters: Any) -> None:
+        for value in parameters.values():
+            for array in value if isinstance(value, list) else [value]:
+                array.flags.writeable = False
+        super().__init__(**parameters)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"models_ only describes a model: {name} cannot be set.")
+
+
+class WordModels(Sequence[WordModel]):
+    """Describes each word when it is asked for."""
+
+    def __init__(self, describe: Callable[[int], WordModel], n_words: int) -> None:
+        self._describe, self._words = describe, range(n_words)
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self._describe(word) for word in self._words[index]]
+        return self._describe(self._words[index])
+
+    def __repr__(self) -> str:
+        return f"<models of {len(self)} classes>"
+
+
+def describe_mixtures(pool: GaussianStates, states: np.ndarray) -> dict[str, np.ndarray]:
+    """Describe states without links."""
+    buried = describe_buried(pool, states)
+    spread = "covariances" if pool.is_full else "variances"
+    return {
+        "weights": buried["weights"][:, :, 0],
+        "means": buried["intercepts"][:, :, 0],
+        spread: buried[spread][:, :, 0],
+    }
+
+
+def describe_buried(pool: GaussianStates, states: np.ndarray) -> dict[str, np.ndarray]:
+    """Describe states with their links and context classes."""
+    center, scale = pool.scaler.center, pool.scaler.scale
+    parents = pool.parents[states]
+    link_weights = pool.link_weights[states] * scale[:, None]
+    link_weights *= ((parents >= 0) / scale[parents])[:, None, None]
+    intercepts = pool.intercepts[states] * scale + center
+    intercepts -= np.vecdot(link_weights, center[parents][:, None, None])
+    description = {
+        "weights": pool.weights[states],
+        "intercepts": intercepts,
+        "link_weights": link_weights,
+        "link_parents": parents,
+        "link_lags": pool.lags[states],
+        "feature_means": center.copy(),
+    }
+    if pool.is_full:
+        description["covariances"] = pool.covariances[states] * np.outer(scale, scale)
+    else:
+        description["variances"] = pool.covariances[states] * scale**2
+    if pool.gate is not None:
+        for name, value in describe_mixtures(pool.gate, np.array([0])).items():
+            description[f"context_{name}"] = value[0]
+    return description

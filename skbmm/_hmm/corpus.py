@@ -1,0 +1,111 @@
+"""Labelled, weighted sequences, in an order that depends only on their contents."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .kernels import frames
+from .packed import Packed, split_by_size
+
+# Jobs are cut from the data alone, so their sums do not depend on the workers.
+FRAMES_PER_JOB = 1 << 14
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Sequences sorted by word and then by length."""
+
+    packed: Packed
+    words: np.ndarray
+    weights: np.ndarray
+    origins: np.ndarray  # each sequence's index in the caller's data
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def n_frames(self) -> float:
+        """The weighted number of frames."""
+        return float((self.weights * self.packed.lengths).sum())
+
+    def take(self, index: Any) -> "Corpus":
+        return Corpus(
+            self.packed.take(index),
+            self.words[index],
+            self.weights[index],
+            self.origins[index],
+        )
+
+    def by_word(self) -> list[tuple[int, slice]]:
+        """Return each word that has sequences, and where they are."""
+        edges = np.flatnonzero(np.diff(self.words, prepend=-1, append=-1)).tolist()
+        return [(int(self.words[a]), slice(a, b)) for a, b in pairwise(edges)]
+
+    def chunks(self) -> list[tuple[int, "Corpus"]]:
+        """Cut the corpus into jobs of one word each."""
+        return [
+            (word, self.take(slice(span.start + part.start, span.start + part.stop)))
+            for word, span in self.by_word()
+            for part in split_by_size(self.packed.lengths[span], FRAMES_PER_JOB)
+        ]
+
+    def thinned(self, max_frames: int) -> "Corpus":
+        """Keep evenly spaced sequences, up to about `max_frames` for each word."""
+        kept = []
+        for _, span in self.by_word():
+            step = -(-int(self.packed.lengths[span].sum()) // max_frames)
+            step = min(step, span.stop - span.start)
+            kept.append(np.arange(span.start + step // 2, span.stop, step))
+        return self.take(np.concatenate(kept))
+
+
+def make_corpus(packed: Packed, words: np.ndarray, weights: np.ndarray) -> Corpus:
+    """Sort the sequences, merge repeats and drop those of no weight.
+
+    Everything after this is then the same, bit for bit, whatever the order of the
+    rows, and whether a sequence was repeated or weighted.
+    """
+    corpus = Corpus(packed, words, weights, np.arange(len(packed))).take(weights > 0)
+    signatures = _signatures(corpus.packed)
+    order = np.lexsort((signatures, corpus.packed.lengths, corpus.words))
+    corpus, signatures = corpus.take(order), signatures[order]
+
+    is_repeat = np.zeros(len(corpus), dtype=bool)
+    is_repeat[1:] = (
+        (np.diff(signatures) == 0)
+        & (np.diff(corpus.packed.lengths) == 0)
+        & (np.diff(corpus.words) == 0)
+    )
+    if not is_repeat.any():
+        return corpus
+    for part, chunk in corpus.packed.take(suspects := np.flatnonzero(is_repeat)).chunks():
+        both = np.concatenate([suspects[part], suspects[part] - 1])
+        values, starts, _ = corpus.packed.take(both).floats()
+        is_repeat[suspects[part]] = frames.equal_pairs(
+            values, starts[: len(chunk)], starts[len(chunk) :], chunk.lengths
+        )
+    firsts = np.flatnonzero(~is_repeat)
+    merged = corpus.take(firsts)
+    merged.weights[:] = np.add.reduceat(corpus.weights, firsts)
+    return merged
+
+
+def feature_range(packed: Packed) -> tuple[np.ndarray, np.ndarray]:
+    """Return each feature's least and greatest value."""
+    low, high = np.inf, -np.inf
+    for _, chunk in packed.chunks():
+        lows, highs = frames.extremes(*chunk.floats())
+        low, high = np.minimum(low, lows.min(axis=0)), np.maximum(high, highs.max(0))
+    return np.asarray(low), np.asarray(high)
+
+
+def _signatures(packed: Packed) -> np.ndarray:
+    low, high = feature_range(packed)
+    span = np.where(high > low, high / 2 - low / 2, 1.0)
+    # Unrelated factors, so that swapping two features' values changes the sum.
+    factor = np.cos(np.arange(1.0, len(low) + 1)) / np.maximum(span, 1e-300)
+    return np.concatenate(
+        [frames.signatures(*chunk.floats(), low, factor) for _, chunk in packed.chunks()]
+    )

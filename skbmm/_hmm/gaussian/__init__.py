@@ -1,0 +1,1 @@
+"""One Gaussian family: mixtures with diagonal or full covariances, and any links."""

@@ -1,0 +1,151 @@
+"""Grow Gaussian models from nothing: one component, then more, then links."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..corpus import Corpus
+from ..graphs import WordGraphs, build_graphs
+from ..model import Model
+from ..scaler import Scaler
+from ..topology import make_unit
+from ..training import first_paths, gather, updated
+from ..workers import Workers
+from . import sizing
+from .regression import Prior
+from .states import GaussianStates
+
+_PASSES_PER_SIZE = 2
+_LEAST_FRAMES_TO_SPLIT = 4.0
+_FRAMES_FOR_GATE = 1 << 14
+
+
+def start_gaussian(
+    graphs: WordGraphs,
+    corpus: Corpus,
+    workers: Workers,
+    *,
+    scaler: Scaler,
+    n_mix: int | None,
+    full: bool,
+    floor: float | None,
+    ordered: bool,
+    algorithm: str,
+) -> Model:
+    """Return a model ready for EM. What is None follows the data."""
+    n_states, d = graphs.n_states, len(scaler.center)
+    states = GaussianStates(
+        scaler,
+        Prior(sizing.LOWEST_FLOOR if floor is None else floor, np.ones(d), 0.0, 0.0),
+        weights=np.ones((n_states, 1, 1)),
+        intercepts=np.zeros((n_states, 1, 1, d)),
+        link_weights=np.zeros((n_states, 1, 1, d, 0)),
+        covariances=np.tile(np.eye(d) if full else np.ones(d), (n_states, 1, 1, *[1] * (1 + full))),
+        parents=np.zeros((n_states, d, 0), dtype=np.intc),
+        lags=np.zeros((n_states, d, 0), dtype=np.intc),
+    )
+    paths = first_paths(graphs, corpus, ordered)
+    statistics = gather(Model(graphs, states), corpus, workers, paths=paths)
+    counts = statistics.states[:, 0, 0].copy()
+    if floor is None:
+        variances = states.updated(statistics.states).variances[:, 0, 0]
+        states = replace(states, prior=sizing.auto_prior(variances, counts, scaler))
+    model = Model(
+        graphs.updated(statistics.starts, statistics.arcs, blend=0.02),
+        states.updated(_fill_empty_states(statistics.states, graphs)),
+    )
+
+    targets = sizing.auto_n_mix(counts, corpus, d, full) if n_mix is None else n_mix
+    size = 1
+    while size < np.max(targets):
+        workers.report(f"growing from {size} Gaussians a state")
+        for _ in range(_PASSES_PER_SIZE):
+            statistics = gather(model, corpus, workers, algorithm)
+            model = updated(model, statistics)
+        size = min(2 * size, int(np.max(targets)))
+        assert isinstance(model.states, GaussianStates)
+        wanted = np.minimum(targets, size) + np.zeros(n_states, dtype=int)
+        model = Model(model.graphs, _split(model.states, statistics.states[..., 0], wanted))
+    return model
+
+
+def _fill_empty_states(statistics: np.ndarray, graphs: WordGraphs) -> np.ndarray:
+    """Let a state that got no frames start as the average of its word."""
+    empty = statistics[:, 0, 0] == 0
+    for word in range(graphs.n_words if empty.any() else 0):
+        states = graphs.states[graphs.nodes(word)]
+        statistics[states[empty[states]]] = statistics[states].mean(axis=0)
+    return statistics
+
+
+def _split(states: GaussianStates, counts: np.ndarray, wanted: np.ndarray) -> GaussianStates:
+    """Halve each state's busiest components across their widest feature.
+
+    One feature rather than a diagonal, so that no feature's sign matters.
+    """
+    n_used = (states.weights[..., 0] > 0).sum(axis=1)
+    ranks = np.argsort(np.argsort(-counts.round(6), axis=1, kind="stable"), axis=1)
+    splits = (ranks < (wanted - n_used)[:, None]) & (counts >= _LEAST_FRAMES_TO_SPLIT)
+    state, old = np.nonzero(splits)
+    new = n_used[state] + ranks[state, old]
+    sources = np.zeros((len(counts), wanted.max()), dtype=np.intp)
+    sources[:, : counts.shape[1]] = np.arange(counts.shape[1])
+    sources[state, new] = old
+    copied = np.arange(len(counts))[:, None], sources
+
+    weights = np.zeros((*sources.shape, 1))
+    weights[:, : counts.shape[1]] = states.weights
+    weights[state, new] = weights[state, old] = weights[state, old] / 2
+    variances = states.variances[state, old, 0]
+    widest = variances.round(6).argmax(axis=1)
+    shift = 0.8 * np.sqrt(variances.max(axis=1))  # the mean of half a Gaussian
+    intercepts = states.intercepts[copied]
+    intercepts[state, old, 0, widest] -= shift
+    intercepts[state, new, 0, widest] += shift
+    return replace(
+        states,
+        weights=weights,
+        intercepts=intercepts,
+        link_weights=states.link_weights[copied],
+        covariances=states.covariances[copied],
+    )
+
+
+def with_links(
+    states: GaussianStates, parents: np.ndarray, lags: np.ndarray, ridge: float
+) -> GaussianStates:
+    """Add links of weight zero, which leave every score as it was."""
+    return replace(
+        states,
+        prior=replace(states.prior, ridge=ridge),
+        link_weights=np.zeros((*states.intercepts.shape, parents.shape[-1])),
+        parents=parents,
+        lags=lags,
+    )
+
+
+def with_context_classes(
+    states: GaussianStates, n_classes: int, corpus: Corpus, workers: Workers
+) -> GaussianStates:
+    """Cluster the frames, and copy every component for each class of previous frame."""
+    sample = corpus.thinned(_FRAMES_FOR_GATE)
+    sample = replace(sample, words=np.zeros_like(sample.words))
+    clustering = start_gaussian(
+        build_graphs([make_unit("left-right", 1)], [[0]], silence=False),
+        sample,
+        workers,
+        scaler=states.scaler,
+        n_mix=n_classes,
+        full=False,
+        floor=0.1,
+        ordered=True,
+        algorithm="forward",
+    )
+    for _ in range(5 * _PASSES_PER_SIZE):
+        clustering = updated(clustering, gather(clustering, sample, workers))
+    assert isinstance(clustering.states, GaussianStates)
+    copies = {
+        name: np.repeat(getattr(states, name), n_classes, axis=2)
+        for name in ("weights", "intercepts", "link_weights", "covariances")
+    }
+    return replace(states, gate=clustering.states, **copies)

@@ -1,0 +1,231 @@
+"""Choose each state's links by discriminative information.
+
+See J. Bilmes, "Data-driven extensions to HMM statistical dependencies", 1998.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import softmax
+
+from ..corpus import Corpus
+from ..graphs import WordGraphs
+from ..kernels import vectorised
+from ..model import Model
+from ..packed import Packed, offsets_of, ranks_within
+from ..record import Record
+from ..scaler import Scaler
+from ..scoring import log_likelihoods
+from ..workers import Workers
+from .states import GaussianStates
+
+# Correlations are exact enough by this many values a word, and cost time to refine.
+_VALUES_PER_WORD = 1 << 21
+_WINDOWS_AT_ONCE = 2048
+_VALUES_AT_ONCE = 1 << 21
+K = dict(noise=1.0, seq=0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence(Record):
+    """All that choosing links needs, and no threshold. Information is in bits.
+
+    Candidate ``j`` is feature ``j % d`` at lag ``j // d - before``.
+    """
+
+    before: int
+    information: np.ndarray  # (S, d, candidates), within each state
+    redundancy: np.ndarray  # (candidates, candidates), averaged over the states
+    occupancy: np.ndarray  # (S,)
+    noise: np.ndarray  # (S,), the information that chance alone would show
+
+
+class Thresholds(NamedTuple):
+    utility: float
+    relevance: float
+    redundancy: float
+    confusion: float
+
+
+class Links(NamedTuple):
+    """Arrays of shape (S, d, K), best link first. An unused link has parent -1."""
+
+    parents: np.ndarray
+    lags: np.ndarray
+    utility: np.ndarray
+    information: np.ndarray
+
+
+def gather_evidence(
+    model: Model, corpus: Corpus, workers: Workers, before: int, after: int
+) -> Evidence:
+    """Align the corpus, and measure each state's correlations across the window."""
+    graphs, d = model.graphs, corpus.packed.values.shape[1]
+    corpus = corpus.thinned(max(_VALUES_PER_WORD // d, 1))
+    n_candidates = d * (before + 1 + after)
+    information = np.zeros((graphs.n_states, d, n_candidates), dtype=np.float32)
+    redundancy = np.zeros((n_candidates, n_candidates))
+    sizes = np.zeros((graphs.n_states, 2))
+    words = corpus.by_word()
+    # A state is complete once the last word that uses it is in.
+    last_word = np.zeros(graphs.n_states, dtype=int)
+    for word, _ in words:
+        last_word[graphs.states[graphs.nodes(word)]] = word
+    jobs = [(corpus.packed.take(at), word, corpus.weights[at]) for word, at in words]
+    results = workers.map(_window_moments, (model, before, after), jobs)
+    pending: dict[int, np.ndarray] = {}
+    for (word, _), result in zip(words, results, strict=True):
+        for state, moments, n_visits in result:
+            pending[state] = pending.get(state, 0.0) + moments
+            sizes[state] += moments[-1, -1], n_visits
+        for state in [state for state in pending if last_word[state] == word]:
+            bits = _information(pending.pop(state))
+            information[state] = bits[before * d : (before + 1) * d]
+            redundancy += sizes[state, 0] * bits
+    occupancy, n_visits = sizes.T
+    # Neighbouring frames are alike, so a visit counts for fewer than its frames.
+    n_independent = np.maximum(occupancy ** (1 - K["seq"]) * n_visits ** K["seq"], 1e-9)
+    noise = K["noise"] / (2 * np.log(2) * n_independent)
+    return Evidence(before, information, redundancy / occupancy.sum(), occupancy, noise)
+
+
+def _window_moments(
+    common: tuple[Model, int, int], packed: Packed, word: int, weights: np.ndarray
+) -> list[tuple[int, np.ndarray, float]]:
+    """Return each visited state, its moments of (window, 1), and its visits."""
+    model, before, after = common
+    assert isinstance(model.states, GaussianStates)
+    nodes = vectorised.align(*model.kernel_arguments(packed), word, True)
+    states = model.graphs.states[model.graphs.nodes(word)][nodes]
+    windows, rows = _windows(packed, model.states.scaler, before, after)
+    frame_weights = np.repeat(weights, packed.lengths)
+    arrives = np.diff(states, prepend=-1) != 0
+    arrives[offsets_of(packed.lengths)] = True
+
+    results = []
+    size = windows.shape[1]
+    for state in np.unique(states).tolist():
+        frames = np.flatnonzero(states == state)
+        # Single precision is enough for products about the state's own mean.
+        origin = windows[rows[frames[:: 1 + len(frames) // 64]]].mean(axis=0)
+        moments = np.zeros((size + 1, size + 1))
+        for begin in range(0, len(frames), _WINDOWS_AT_ONCE):
+            part = frames[begin : begin + _WINDOWS_AT_ONCE]
+            block = np.ones((len(part), size + 1), dtype=np.float32)
+            np.subtract(windows[rows[part]], origin, out=block[:, :-1])
+            block *= np.sqrt(frame_weights[part, None]).astype(np.float32)
+            moments += block.T @ block
+        moments[:-1] += origin[:, None] * moments[-1]
+        moments[:, :-1] += moments[:, -1:] * origin
+        results.append((state, moments, frame_weights[frames][arrives[frames]].sum()))
+    return results
+
+
+def _windows(
+    packed: Packed, scaler: Scaler, before: int, after: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a view with one standardised window a row, and each frame's row."""
+    gap, d = max(before, after), len(scaler.center)
+    rows = np.repeat(offsets_of(packed.lengths + gap), packed.lengths)
+    rows += ranks_within(packed.lengths)
+    spaced = np.zeros((rows[-1] + before + 1 + after, d), dtype=np.float32)
+    spaced[rows + before] = scaler.standardise(packed.frames())
+    return sliding_window_view(spaced.ravel(), d * (before + 1 + after))[::d], rows
+
+
+def _information(moments: np.ndarray) -> np.ndarray:
+    means = moments[-1, :-1] / moments[-1, -1]
+    covariance = moments[:-1, :-1] / moments[-1, -1] - means[:, None] * means
+    variances = np.diagonal(covariance)
+    inverse = np.where(variances > 1e-9, 1 / np.maximum(variances, 1e-9), 0.0)
+    squared = np.minimum(covariance**2 * inverse * inverse[:, None], 1 - 1e-6)
+    return np.log2((1 - squared).astype(np.float32)) * np.float32(-0.5)
+
+
+def unit_confusions(model: Model, corpus: Corpus, workers: Workers) -> np.ndarray:
+    """Return how much the words of each unit are taken for the words of each other."""
+    graphs = model.graphs
+    corpus = corpus.thinned(max(_VALUES_PER_WORD // corpus.packed.values.shape[1], 1))
+    scores = log_likelihoods(model, corpus.packed, "forward", workers)
+    scores /= corpus.packed.lengths[:, None]
+    scores[np.arange(len(corpus)), corpus.words] = -1e300
+    words = np.zeros((graphs.n_words, graphs.n_words))
+    np.add.at(words, corpus.words, softmax(scores, axis=1) * corpus.weights[:, None])
+    unit_of = graphs.state_units
+    spelling = np.zeros((graphs.n_words, unit_of.max() + 1))
+    node_words = np.repeat(np.arange(graphs.n_words), np.diff(graphs.node_offsets))
+    spelling[node_words, unit_of[graphs.states]] = 1.0
+    return spelling.T @ (words + words.T) @ spelling
+
+
+def choose_links(
+    evidence: Evidence,
+    graphs: WordGraphs,
+    *,
+    n_links: int,
+    same_frame: bool,
+    thresholds: Thresholds,
+    rivals: str | np.ndarray,
+    debias: bool,
+) -> Links:
+    """Pick up to `n_links` candidates for each state and feature.
+
+    `rivals` is ``"all"``, ``"other-words"``, or a matrix of `unit_confusions`.
+    """
+    n_states, d, n_candidates = evidence.information.shape
+    lags, parents = np.divmod(np.arange(n_candidates), d)
+    lags -= evidence.before
+    allowed = (lags != 0) | (same_frame & (parents < np.arange(d)[:, None]))
+    information = evidence.information
+    if debias:
+        noise = evidence.noise.astype(np.float32)[:, None, None]
+        information = np.maximum(information - noise, 0)
+    units = graphs.state_units
+    groups = np.arange(n_states) if isinstance(rivals, str) and rivals == "all" else units
+    rival_information = _rival_information(information, evidence.occupancy, groups, rivals)
+
+    shape = n_states, d, min(n_links, n_candidates)
+    links = Links(np.full(shape, -1, np.intc), np.zeros(shape, np.intc), np.zeros(shape), np.zeros(shape))
+    n_speech = n_states - graphs.silence  # silence tells no words apart
+    step = max(_VALUES_AT_ONCE // (d * n_candidates), 1)
+    redundancy = evidence.redundancy.astype(np.float32)
+    for begin in range(0, n_speech, step):
+        block = slice(begin, min(begin + step, n_speech))
+        own, rival = information[block], rival_information[groups[block]]
+        utility = own - rival
+        open_ = allowed & (utility >= thresholds.utility)
+        open_ &= (own > thresholds.relevance) & (rival < thresholds.confusion)
+        for k in range(shape[2]):
+            # Rounded, so that a tie is not broken by the features' units.
+            best = np.where(open_, utility.round(6), -np.inf).argmax(axis=2)
+            state, feature = np.nonzero(open_.any(axis=2))
+            at, chosen = (begin + state, feature, k), (state, feature, best[state, feature])
+            links.parents[at], links.lags[at] = parents[chosen[2]], lags[chosen[2]]
+            links.utility[at], links.information[at] = utility[chosen], own[chosen]
+            open_[chosen] = False
+            with np.errstate(invalid="ignore"):
+                open_ &= redundancy[best] < thresholds.redundancy * own
+    n_used = (links.parents >= 0).any(axis=(0, 1)).sum()
+    return Links(*(array[..., :n_used].copy() for array in links))
+
+
+def _rival_information(
+    information: np.ndarray,
+    occupancy: np.ndarray,
+    groups: np.ndarray,
+    rivals: str | np.ndarray,
+) -> np.ndarray:
+    """Return, per group of states, the mean information in the groups it rivals."""
+    firsts = np.flatnonzero(np.diff(groups, prepend=-1))
+    shares = (occupancy / occupancy.sum()).astype(np.float32)[:, None, None]
+    sums, masses = (np.add.reduceat(a, firsts) for a in (information * shares, shares))
+    if isinstance(rivals, str):
+        sums, masses = (
+            (a.sum(axis=0, dtype=float) - a).astype(np.float32) for a in (sums, masses)
+        )
+    else:
+        others = (rivals * (1 - np.eye(len(rivals)))).astype(np.float32)
+        sums, masses = (np.tensordot(others, a, 1) for a in (sums, masses))
+    return np.where(masses > 1e-9, sums / np.maximum(masses, 1e-9), np.float32(0))

@@ -1,0 +1,222 @@
+"""Words as small graphs whose nodes point into one pool of states.
+
+A word is a chain of units, with optional silence on either side. Each start and
+arc probability is a product of two entries in one pool of choices, such as "leave
+this state's unit" and "enter the next unit here". Units therefore carry their
+transitions into every word that uses them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .kernels import vectorised
+from .packed import offsets_of
+from .record import Record
+from .topology import Unit, make_unit
+
+# Keeps every allowed move possible, in frames.
+PSEUDO_COUNT = 0.01
+
+# Factors that are not choices. They index past the end of the pool.
+_NEVER, _ALWAYS = -2, -1
+_ENTER_SILENCE, _SKIP_SILENCE = 0, 1
+
+
+@dataclass(frozen=True, eq=False)
+class WordGraphs(Record):
+    """The graphs of all words. Arcs are sorted by the node that they enter."""
+
+    node_offsets: np.ndarray  # (words + 1,)
+    states: np.ndarray  # (nodes,)
+    start_factors: np.ndarray  # (nodes, 2)
+    end: np.ndarray  # (nodes,), 1 where a path may stop
+    arc_offsets: np.ndarray  # (nodes + 1,)
+    sources: np.ndarray  # (arcs,), counted from the word's first node
+    arc_factors: np.ndarray  # (arcs, 2)
+    choices: np.ndarray  # probabilities, which sum to 1 within each group
+    groups: np.ndarray
+    unit_sizes: np.ndarray  # the pool of states holds the units in turn
+    silence: bool  # if so, the pool's last state is silence
+
+    @property
+    def n_words(self) -> int:
+        return len(self.node_offsets) - 1
+
+    @property
+    def n_states(self) -> int:
+        return int(self.unit_sizes.sum()) + self.silence
+
+    @property
+    def largest(self) -> int:
+        """The most nodes in a word."""
+        return int(np.diff(self.node_offsets).max())
+
+    @property
+    def state_units(self) -> np.ndarray:
+        """Each state's unit. Silence, if there is one, is a unit after the others."""
+        ends = np.cumsum(self.unit_sizes)
+        return np.searchsorted(ends, np.arange(self.n_states), side="right")
+
+    @cached_property
+    def compiled(self) -> Any:
+        return vectorised.Graphs(
+            self.node_offsets,
+            self.states,
+            self._products(self.start_factors),
+            self.end,
+            self.arc_offsets,
+            self.sources,
+            self._products(self.arc_factors),
+        )
+
+    def _products(self, factors: np.ndarray) -> np.ndarray:
+        return np.append(self.choices, [0.0, 1.0])[factors].prod(axis=1)
+
+    def nodes(self, word: int) -> slice:
+        return slice(self.node_offsets[word], self.node_offsets[word + 1])
+
+    def arcs(self, word: int) -> slice:
+        nodes = self.nodes(word)
+        return slice(self.arc_offsets[nodes.start], self.arc_offsets[nodes.stop])
+
+    def matrices(self, word: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return a word's start, transition (from, to) and end probabilities."""
+        nodes, arcs = self.nodes(word), self.arcs(word)
+        degrees = np.diff(self.arc_offsets[nodes.start : nodes.stop + 1])
+        transitions = np.zeros((len(degrees), len(degrees)))
+        targets = np.repeat(np.arange(len(degrees)), degrees)
+        transitions[self.sources[arcs], targets] = self._products(
+            self.arc_factors[arcs]
+        )
+        start = self._products(self.start_factors[nodes])
+        return start, transitions, self.end[nodes].copy()
+
+    def updated(
+        self, start_counts: np.ndarray, arc_counts: np.ndarray, blend: float = 0.0
+    ) -> "WordGraphs":
+        """Re-estimate the choices, spreading a share `blend` of each evenly."""
+        counts = np.full(len(self.choices) + 2, PSEUDO_COUNT)
+        np.add.at(counts, self.start_factors.ravel(), np.repeat(start_counts, 2))
+        np.add.at(counts, self.arc_factors.ravel(), np.repeat(arc_counts, 2))
+        choices = _normalise(counts[:-2], self.groups)
+        return replace(self, choices=_normalise(choices + blend, self.groups))
+
+    def log_prior(self) -> float:
+        return PSEUDO_COUNT * float(np.log(self.choices).sum())
+
+    def n_parameters(self) -> int:
+        used = np.union1d(self.start_factors, self.arc_factors)
+        used = used[used >= 0]
+        return len(used) - len(np.unique(self.groups[used]))
+
+
+def _normalise(counts: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return counts / np.bincount(groups, counts)[groups]
+
+
+class _PlacedUnit(NamedTuple):
+    """A unit, with where its states and its choices start in their pools."""
+
+    unit: Unit
+    first_state: int
+    moves: np.ndarray
+    stay: np.ndarray  # per state
+    leave: np.ndarray  # per exit
+    enter: np.ndarray  # per entry
+
+
+def build_graphs(
+    units: Sequence[Unit], spellings: Sequence[Sequence[int]], silence: bool
+) -> WordGraphs:
+    """Spell each word in `units`, with all choices equally likely."""
+    placed, groups = _place([*units, make_unit("left-right", 1)] if silence else units)
+    words = [
+        _chain([placed[unit] for unit in spelling], placed[-1] if silence else None)
+        for spelling in spellings
+    ]
+    states, start_factors, end, degrees, sources, arc_factors = (
+        np.concatenate(part) for part in zip(*words, strict=True)
+    )
+    return WordGraphs(
+        node_offsets=np.cumsum([0] + [len(word[0]) for word in words]),
+        states=states,
+        start_factors=start_factors,
+        end=end,
+        arc_offsets=np.append(0, np.cumsum(degrees)),
+        sources=sources,
+        arc_factors=arc_factors,
+        choices=_normalise(np.ones(len(groups)), groups),
+        groups=groups,
+        unit_sizes=np.array([unit.n_states for unit in units]),
+        silence=silence,
+    )
+
+
+def _place(units: Sequence[Unit]) -> tuple[list[_PlacedUnit], np.ndarray]:
+    """Give each unit its states and choices, and return every choice's group."""
+    placed = []
+    groups = [np.zeros(2, dtype=np.intp)]  # to enter silence, or to skip it
+    first_state, n_choices, n_groups = 0, 2, 1
+    for unit in units:
+        at_exit = unit.n_states + np.arange(len(unit.exits))
+        at_entry = np.full(len(unit.entries), at_exit[-1] + 1)
+        parts = [unit.sources, at_exit, at_exit, at_entry]
+        indices = []
+        for part in parts:
+            groups.append(n_groups + part)
+            indices.append(n_choices + np.arange(len(part)))
+            n_choices += len(part)
+        moves, stay_at_exit, leave, enter = indices
+        stay = np.full(unit.n_states, _ALWAYS)
+        stay[unit.exits] = stay_at_exit
+        placed.append(_PlacedUnit(unit, first_state, moves, stay, leave, enter))
+        first_state += unit.n_states
+        n_groups += at_entry[0] + 1
+    return placed, np.concatenate(groups)
+
+
+def _chain(
+    spelling: list[_PlacedUnit], silence: _PlacedUnit | None
+) -> tuple[np.ndarray, ...]:
+    """Return a word's states, start factors, ends, in-degrees, sources and factors."""
+    chain = [silence, *spelling, silence] if silence else spelling
+    sizes = np.array([piece.unit.n_states for piece in chain])
+    firsts = offsets_of(sizes)
+    arcs = []  # rows of source, target and two factors
+    for k, (piece, first) in enumerate(zip(chain, firsts, strict=True)):
+        unit, is_last = piece.unit, k == len(chain) - 1
+        stay = np.full_like(piece.moves, _ALWAYS) if is_last else piece.stay[unit.sources]
+        arcs.append([first + unit.sources, first + unit.targets, piece.moves, stay])
+        if not is_last:
+            following = chain[k + 1]
+            out, into = np.indices((len(unit.exits), len(following.enter)))
+            out, into = out.ravel(), into.ravel()
+            arcs.append(
+                [
+                    first + unit.exits[out],
+                    firsts[k + 1] + following.unit.entries[into],
+                    piece.leave[out],
+                    following.enter[into],
+                ]
+            )
+    table = np.concatenate(arcs, axis=1)
+    table = table[:, np.lexsort(table[:2])]
+
+    start_factors = np.full((sizes.sum(), 2), _NEVER)
+    end = np.zeros(sizes.sum())
+    head, tail = (1, -2) if silence else (0, -1)
+    entries = firsts[head] + chain[head].unit.entries
+    start_factors[entries, 0] = chain[head].enter
+    start_factors[entries, 1] = _SKIP_SILENCE if silence else _ALWAYS
+    end[firsts[tail] + chain[tail].unit.exits] = 1.0
+    if silence:
+        start_factors[0], end[-1] = (_ENTER_SILENCE, _ALWAYS), 1.0
+    states = np.concatenate(
+        [piece.first_state + np.arange(piece.unit.n_states) for piece in chain]
+    )
+    degrees = np.bincount(table[1], minlength=len(states))
+    return states, start_factors, end, degrees, table[0], table[2:].T

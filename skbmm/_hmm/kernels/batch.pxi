@@ -1,0 +1,175 @@
+# Sequences are worked on side by side, one to a vector lane.
+#
+# A batch is `width` lanes wide, and frame t of lane l has position t * width + l.
+# Emissions are computed along positions, so they fill the vectors whether a batch
+# has one sequence or sixteen, and a link is a row read at an offset. Recursions
+# run along lanes, so they follow any graph with no gather.
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+
+cdef enum:
+    TILE_SIZE = TILE * LANES  # positions scored against every state at a time
+    HALF_TILE_SIZE = TILE_SIZE // 2
+    SEGMENT_SIZE = 8 * TILE_SIZE  # positions laid out at a time
+    MAX_BUFFERS = 24
+    WORK_BETWEEN_INTERRUPTS = 50_000_000  # roughly in cycles
+
+# Occupancies below this are left out of the statistics.
+cdef float NEGLIGIBLE = 1e-6
+
+
+@cython.final
+cdef class Batch:
+    """Walks over sequences, and owns the scratch memory of one kernel call."""
+
+    cdef object owner
+    cdef const char* values
+    cdef const char* end
+    cdef Py_ssize_t item_size, row_size
+    cdef const int64_t[:] all_starts, all_lengths
+    cdef int64_t history  # frames before each start that serve as context
+    cdef bint training
+
+    cdef Py_ssize_t first  # the index of the sequence in lane 0
+    cdef int count, width, shift  # width is 1 << shift
+    cdef int64_t longest
+    cdef int64_t[MAX_LANES] starts, lengths
+    cdef double[MAX_LANES] weights
+
+    # Laid out by the emitter.
+    cdef float* rows
+    cdef float* staging
+    cdef float* gates
+    cdef float* parts
+    cdef double* products
+    cdef int* codes
+
+    cdef void* buffers[MAX_BUFFERS]
+    cdef int n_buffers
+    cdef int64_t work
+
+    def __cinit__(self, values, starts, lengths):
+        require(values.ndim == 2 and values.flags.c_contiguous, "contiguous frames")
+        cdef const unsigned char[:, ::1] raw = values.view(np.uint8)
+        # Copies, so that no other thread can change them after the check.
+        self.all_starts, self.all_lengths = starts.copy(), lengths.copy()
+        check_sequences(raw.shape[0], self.all_starts, self.all_lengths)
+        require(raw.shape[0] > 0 and raw.shape[1] > 0, "at least one value")
+        self.owner, self.values = raw, <const char*> &raw[0, 0]
+        self.item_size, self.row_size = values.itemsize, raw.shape[1]
+        self.end = self.values + raw.shape[0] * self.row_size
+
+    def __dealloc__(self):
+        for k in range(self.n_buffers):
+            PyMem_RawFree(self.buffers[k])
+
+    cdef void* allocate(self, Py_ssize_t n_bytes) except NULL:
+        """Return aligned memory, with room to read or write one vector past it."""
+        require(self.n_buffers < MAX_BUFFERS, "too many buffers")
+        cdef void* memory = PyMem_RawMalloc(n_bytes + 64 + 8 * LANES)
+        if memory == NULL:
+            raise MemoryError(f"Cannot allocate {n_bytes} bytes of working memory.")
+        self.buffers[self.n_buffers] = memory
+        self.n_buffers += 1
+        return <void*> ((<size_t> memory + 63) & ~(<size_t> 63))
+
+    cdef float* floats(self, Py_ssize_t size) except NULL:
+        return <float*> self.allocate(size * sizeof(float))
+
+    cdef double* doubles(self, Py_ssize_t size) except NULL:
+        return <double*> self.allocate(size * sizeof(double))
+
+    cdef bint advance(self, int64_t max_positions) noexcept nogil:
+        """Move to the next batch. Sequences sorted by length batch best."""
+        self.first += self.count
+        cdef Py_ssize_t left = self.all_lengths.shape[0] - self.first
+        cdef int count = 0, lane
+        cdef int64_t longest = 0
+        while count < min(left, <Py_ssize_t> LANES):
+            longest = max(longest, self.all_lengths[self.first + count])
+            if count and (
+                longest > 2 * self.all_lengths[self.first] + 8
+                or 2 * count * longest > max_positions
+            ):
+                break
+            count += 1
+        self.width, self.shift = 1, 0
+        while 3 * self.width <= 2 * count:  # rather two batches than idle lanes
+            self.width, self.shift = 2 * self.width, self.shift + 1
+        self.count, self.longest = min(count, self.width), 0
+        for lane in range(self.count):
+            self.starts[lane] = self.all_starts[self.first + lane]
+            self.lengths[lane] = self.all_lengths[self.first + lane]
+            self.longest = max(self.longest, self.lengths[lane])
+        return count > 0
+
+    cdef inline const char* frame(self, int lane, int64_t t) noexcept nogil:
+        """Return a frame, or NULL outside the sequence."""
+        if lane < self.count and -self.history <= t < self.lengths[lane]:
+            return self.values + (self.starts[lane] + t) * self.row_size
+        return NULL
+
+    cdef inline unsigned lanes_ending(self, int64_t t) noexcept nogil:
+        """Return a bit for each lane whose last frame is t."""
+        cdef unsigned mask = 0
+        cdef int lane
+        for lane in range(self.count):
+            mask |= <unsigned> (self.lengths[lane] == t + 1) << lane
+        return mask
+
+    cdef inline int spend(self, int64_t work) except -1 nogil:
+        """Count work done, and now and then let Ctrl-C through."""
+        self.work += work
+        if self.work > WORK_BETWEEN_INTERRUPTS:
+            self.work = 0
+            with gil:
+                PyErr_CheckSignals()
+        return 0
+
+
+cdef class Emitter:
+    """A pool of states that score frames and gather statistics."""
+
+    cdef readonly Py_ssize_t n_states, n_components, n_statistics
+    cdef int64_t cost  # cycles to score one tile against one state, roughly
+
+    cdef int prepare(self, Batch batch, object values) except -1:
+        """Check the frames' type and allocate the batch's buffers."""
+        raise NotImplementedError
+
+    cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
+        """Make a segment current. Positions then count from frame `begin`."""
+
+    cdef void score(
+        self, Batch batch, int state, int position, bint half, float* out
+    ) noexcept nogil:
+        """Write the log-likelihoods of a tile, or of half a tile."""
+
+    cdef void accumulate(
+        self,
+        Batch batch,
+        int state,
+        int position,
+        const float* occupancy,
+        double* statistics,
+    ) noexcept nogil:
+        """Add half a tile to one state's statistics."""
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t size, Py_ssize_t multiple) noexcept nogil:
+    return (size + multiple - 1) // multiple * multiple
+
+
+cdef object own(object array, object dtype, tuple shape):
+    """Return a private copy, which nothing can change after it is checked."""
+    copy = np.array(array, dtype=dtype, order="C")
+    require(copy.shape == shape, "the shapes of a model's parts must agree")
+    return copy
+
+
+cdef int require_within(object array, object low, object high) except -1:
+    return require(
+        array.size == 0 or (array.min() >= low and array.max() <= high),
+        "an index of the model is out of range",
+    )

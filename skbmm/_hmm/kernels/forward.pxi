@@ -1,0 +1,210 @@
+# Scoring: a tile of frames is scored, the recursion runs over it, and it is dropped.
+
+
+cdef class ForwardPass:
+    """Scores batches of sequences against a range of words."""
+
+    cdef Batch batch
+    cdef Emitter emitter
+    cdef Graphs graphs
+    cdef Algorithm algorithm
+    cdef Py_ssize_t first_word, n_words, first_node, n_nodes, n_slots
+    cdef bint resumed
+    cdef int* slots  # nodes that share a state share a row of `emissions`
+    cdef float* emissions
+    cdef double* scores  # per node, for even frames and then for odd ones
+    cdef double* totals  # per word, for any-path
+    cdef double* lattice  # if set, receives the scores of every frame
+    cdef double* terms
+    cdef float* scratch
+    cdef double[:, ::1] results
+
+    def __init__(
+        self,
+        Emitter emitter not None,
+        Graphs graphs not None,
+        values,
+        starts,
+        lengths,
+        Algorithm algorithm,
+        Py_ssize_t first_word,
+        Py_ssize_t n_words,
+    ):
+        require(graphs.n_states <= emitter.n_states, "a node has no state")
+        require(0 <= first_word < first_word + n_words <= graphs.n_words, "no such word")
+        self.emitter, self.graphs, self.algorithm = emitter, graphs, algorithm
+        self.first_word, self.n_words = first_word, n_words
+        self.first_node = graphs.node_offsets[first_word]
+        self.n_nodes = graphs.node_offsets[first_word + n_words] - self.first_node
+        self.batch = batch = Batch(values, starts, lengths)
+        emitter.prepare(batch, values)
+
+        cdef int* slot_of = <int*> batch.allocate(graphs.n_states * sizeof(int))
+        cdef const int* states = &graphs.states[self.first_node]
+        cdef Py_ssize_t node
+        self.slots = <int*> batch.allocate(self.n_nodes * sizeof(int))
+        for node in range(self.n_nodes):
+            slot_of[states[node]] = -1
+        for node in range(self.n_nodes):
+            if slot_of[states[node]] < 0:
+                slot_of[states[node]] = self.n_slots
+                self.n_slots += 1
+            self.slots[node] = slot_of[states[node]]
+
+        self.emissions = batch.floats(self.n_slots * TILE_SIZE)
+        self.scores = batch.doubles(2 * self.n_nodes * LANES)
+        self.totals = batch.doubles(n_words * LANES)
+        self.terms = batch.doubles(graphs.largest * LANES)
+        self.scratch = batch.floats(graphs.largest * LANES)
+        self.results = np.empty((len(starts), n_words))
+
+    @cython.final
+    cdef int run_forward(self) except -1 nogil:
+        """Score the current batch."""
+        cdef int per_segment = SEGMENT_SIZE // self.batch.width
+        cdef int per_tile = TILE_SIZE // self.batch.width
+        cdef int64_t begin = 0
+        cdef int n_frames, t
+        while begin < self.batch.longest:
+            n_frames = min(per_segment, self.batch.longest - begin)
+            self.emitter.lay_out(self.batch, begin, n_frames)
+            t = 0
+            while t < n_frames:
+                self.run_tile(
+                    begin + t, t * self.batch.width, min(per_tile, n_frames - t)
+                )
+                t += per_tile
+            begin += per_segment
+        return 0
+
+    @cython.final
+    cdef int run_tile(self, int64_t begin, int position, int n_frames) except -1 nogil:
+        cdef bint half = n_frames * self.batch.width <= HALF_TILE_SIZE
+        cdef unsigned[MAX_TILE * MAX_LANES] ending
+        cdef int n_scored = 0, t, node
+        cdef Py_ssize_t index, first
+        cdef Word word
+        for t in range(n_frames):
+            ending[t] = self.batch.lanes_ending(begin + t)
+        for index in range(self.n_words):
+            word = self.graphs.word(self.first_word + index)
+            first = self.graphs.node_offsets[self.first_word + index] - self.first_node
+            for node in range(word.n_nodes):
+                if self.slots[first + node] == n_scored:
+                    self.emitter.score(
+                        self.batch, word.states[node], position, half,
+                        self.emissions + n_scored * TILE_SIZE,
+                    )
+                    n_scored += 1
+                    self.batch.spend(self.emitter.cost)
+            for t in range(n_frames):
+                self.step(&word, index, first, begin + t, t, ending[t])
+            self.batch.spend(8 * <int64_t> n_frames * word.n_arcs)
+        return 0
+
+    @cython.final
+    cdef inline double* scores_at(self, int64_t t) noexcept nogil:
+        return self.scores + (t & 1) * self.n_nodes * LANES
+
+    @cython.final
+    cdef inline void step(
+        self,
+        const Word* word,
+        Py_ssize_t index,
+        Py_ssize_t first,
+        int64_t t,
+        int t_in_tile,
+        unsigned ending,
+    ) noexcept nogil:
+        cdef bint best_only = self.algorithm == VITERBI
+        cdef int width = self.batch.width, n = word.n_nodes, node, lane
+        cdef double* current = self.scores_at(t) + first * LANES
+        cdef double* total = self.totals + index * LANES
+        cdef const float* emissions = self.emissions + t_in_tile * width
+        cdef const int* slots = self.slots + first
+        if t == 0 and not self.resumed:
+            store_double(total, splat_double(0.0))
+            for node in range(n):
+                store_double(current + node * LANES, splat_double(word.log_start[node]))
+        else:
+            move(
+                word, best_only, self.scores_at(t + 1) + first * LANES, current,
+                self.terms, self.scratch,
+            )
+
+        # Any-path differs in one thing: the frame does not feed back into the nodes.
+        cdef double* observed = self.terms if self.algorithm == ANY_PATH else current
+        for node in range(n):
+            store_double(
+                observed + node * LANES,
+                plus(
+                    load_double(current + node * LANES),
+                    widen(load(emissions + slots[node] * TILE_SIZE)),
+                ),
+            )
+        if self.algorithm == ANY_PATH:
+            store_double(
+                total, plus(load_double(total), combine(observed, n, 0, self.scratch))
+            )
+        elif ending:
+            gather_ends(word, current, LANES, ending, self.terms)
+            store_double(total, combine(self.terms, n, best_only, self.scratch))
+
+        if ending:
+            for lane in range(self.batch.count):
+                if ending >> lane & 1:
+                    self.results[self.batch.first + lane, index] = total[lane]
+        if self.lattice != NULL:
+            for node in range(n):
+                store_double(
+                    self.lattice + (t * n + node) * width,
+                    load_double(current + node * LANES),
+                )
+
+
+def score(
+    Emitter emitter, Graphs graphs not None, values, starts, lengths, algorithm,
+    word=None,
+):
+    """Return log-likelihoods, shaped (sequences, words), of all words or of one."""
+    first, count = (0, graphs.n_words) if word is None else (word, 1)
+    cdef ForwardPass scorer = ForwardPass(
+        emitter, graphs, values, starts, lengths, algorithm, first, count
+    )
+    with nogil:
+        while scorer.batch.advance(INT64_MAX):
+            scorer.run_forward()
+    return np.asarray(scorer.results)
+
+
+def resume(
+    Emitter emitter, Graphs graphs not None, values, int64_t history, algorithm,
+    const double[::1] carried,
+):
+    """Score more of one sequence, whose first `history` frames are only context.
+
+    Return the words' log-likelihoods so far, and what to pass as `carried` next
+    time. It is None at the start.
+    """
+    cdef int64_t n_new = len(values) - history
+    cdef ForwardPass scorer = ForwardPass(
+        emitter, graphs, values, np.array([history]), np.array([n_new]), algorithm,
+        0, graphs.n_words,
+    )
+    cdef Py_ssize_t k, n_nodes = graphs.n_nodes, n_words = graphs.n_words
+    cdef double[::1] carry = np.empty(n_nodes + n_words)
+    scorer.batch.history, scorer.resumed = history, carried is not None
+    if scorer.resumed:
+        require(carried.shape[0] == carry.shape[0], "the stream has another model")
+        for k in range(n_nodes):
+            store_double(scorer.scores_at(1) + k * LANES, splat_double(carried[k]))
+        for k in range(n_words):
+            store_double(scorer.totals + k * LANES, splat_double(carried[n_nodes + k]))
+    with nogil:
+        scorer.batch.advance(INT64_MAX)
+        scorer.run_forward()
+    for k in range(n_nodes):
+        carry[k] = scorer.scores_at(n_new - 1)[k * LANES]
+    for k in range(n_words):
+        carry[n_nodes + k] = scorer.totals[k * LANES]
+    return np.asarray(scorer.results), np.asarray(carry)

@@ -1,0 +1,340 @@
+# Gaussian mixtures whose means depend on other features and frames.
+#
+# A component's log-density is its constant minus a sum of squares, one square per
+# feature, each of a bias plus a few weighted terms. One term is a diagonal
+# Gaussian, more are links, and a triangle of them is a full covariance.
+
+cdef enum:
+    MAX_LAG = 1000
+
+# Keeps squares within float32, and real scores clear of impossible ones.
+cdef float FARTHEST = 1e12
+cdef float LOWEST_SCORE = -1e36
+
+cdef struct Term:
+    int row  # feature * stride
+    int lag
+
+
+cdef inline void sum_squares(
+    const float* rows,
+    int width,
+    const int* n_terms,
+    const Term* terms,
+    const float* coefficients,
+    Py_ssize_t n_features,
+    Py_ssize_t max_terms,
+    float constant,
+    float* out,
+    const int n_vectors,
+) noexcept nogil:
+    """Score one component. `n_vectors` is a constant, so the loops unroll."""
+    cdef vfloat[MAX_TILE] total, residual
+    cdef vfloat weight, bias
+    cdef const float* row
+    cdef Py_ssize_t i, k
+    cdef int v
+    for v in range(n_vectors):
+        total[v] = splat(0.0)
+    for i in range(n_features):
+        bias, weight = splat(coefficients[0]), splat(coefficients[1])
+        row = rows + terms[0].row + terms[0].lag * width
+        for v in range(n_vectors):
+            residual[v] = weight * load(row + v * LANES) + bias
+        for k in range(1, n_terms[i]):
+            weight = splat(coefficients[k + 1])
+            row = rows + terms[k].row + terms[k].lag * width
+            for v in range(n_vectors):
+                residual[v] = weight * load(row + v * LANES) + residual[v]
+        for v in range(n_vectors):
+            total[v] = residual[v] * residual[v] + total[v]
+        terms += max_terms
+        coefficients += max_terms + 1
+    for v in range(n_vectors):
+        store(out + v * LANES, maximum(splat(constant) - total[v], splat(LOWEST_SCORE)))
+
+
+cdef inline vfloat log_sum_parts(float* parts, int count, bint share) noexcept nogil:
+    """Return the log of the parts' sum. With `share`, turn them into posteriors."""
+    cdef vfloat top = load(parts), total = splat(0.0), part
+    cdef int c
+    for c in range(1, count):
+        top = maximum(top, load(parts + c * TILE_SIZE))
+    for c in range(count):
+        part = exp_nonpositive(load(parts + c * TILE_SIZE) - top)
+        total = total + part
+        if share:
+            store(parts + c * TILE_SIZE, part)
+    if share:
+        part = divide(splat(1.0), total)
+        for c in range(count):
+            store(parts + c * TILE_SIZE, load(parts + c * TILE_SIZE) * part)
+    return top + log_positive(total)
+
+
+@cython.final
+cdef class Gaussians(Emitter):
+    """Gaussian states, compiled.
+
+    Parameters
+    ----------
+    center, inverse_scale, low, high : (d,)
+        Frames are standardised first. In training, standardised values outside
+        ``[low, high]`` count as missing.
+    n_terms : (S, d)
+    term_features, term_lags : (S, d, max_terms)
+    coefficients : (S, C, d, 1 + max_terms)
+        The bias, then the terms' weights.
+    constants : (S, C)
+        Minus infinity marks an unused component.
+    n_gates : int
+        If above 1, the last state is no state: the posterior of its component
+        ``c % n_gates`` weights component ``c`` of the others.
+    regressor_features, regressor_lags : (S, D)
+        The vector u whose moments are gathered. Feature -1 reads zero.
+    step : int
+        The statistics are 1, u, and ``u[:D - k] * u[k:]`` for k = 0, step, ...
+    """
+
+    cdef Py_ssize_t n_features, padded, max_terms, n_regressors, step, stride
+    cdef int before, after, n_gates
+    cdef const double[:, ::1] scaling
+    cdef const float[:, ::1] limits, constants
+    cdef const float[:, :, :, ::1] coefficients
+    cdef const int[::1] n_used
+    cdef const int[:, ::1] n_terms
+    cdef const int[:, :, :, ::1] terms
+    cdef const int[:, :, ::1] regressors
+
+    def __cinit__(
+        self, center, inverse_scale, low, high, n_terms, term_features, term_lags,
+        coefficients, constants, int n_gates, regressor_features, regressor_lags,
+        Py_ssize_t step,
+    ):
+        S, C, d, n_coefficients = coefficients.shape
+        D = regressor_features.shape[1]
+        require(min(S, C, d, n_coefficients - 1, D, step) > 0, "an empty model")
+        require(0 < n_gates <= C and D % step == 0, "gates or step")
+        self.n_states, self.n_components = S - (n_gates > 1), C
+        self.n_features, self.max_terms = d, n_coefficients - 1
+        self.n_gates, self.n_regressors, self.step = n_gates, D, step
+        self.n_statistics = 1 + D + sum(range(D, 0, -step))
+
+        n_terms = own(n_terms, np.intc, (S, d))
+        terms = own(
+            np.stack([term_features, term_lags], axis=-1),
+            np.intc,
+            (S, d, self.max_terms, 2),
+        )
+        regressors = own(
+            np.stack([regressor_features, regressor_lags], axis=-1),
+            np.intc,
+            (self.n_states, D, 2),
+        )
+        require_within(n_terms, 1, self.max_terms)
+        require_within(terms[..., 0], 0, d - 1)
+        require_within(regressors[..., 0], -1, d - 1)
+        lags = np.concatenate([terms[..., 1].ravel(), regressors[..., 1].ravel(), [0]])
+        require_within(lags, -MAX_LAG, MAX_LAG)
+        self.before, self.after = -lags.min(), lags.max()
+
+        # An odd number of cache lines, so that rows do not share cache sets.
+        self.stride = round_up(
+            SEGMENT_SIZE + (self.before + self.after + 1) * LANES, 32
+        ) + 16
+        self.padded = round_up(d, LANES)
+        require((self.padded + 1) * self.stride < 2**31, "too many features")
+        terms[..., 0] *= self.stride
+        regressors[..., 0] = np.where(
+            regressors[..., 0] < 0, self.padded, regressors[..., 0]
+        ) * self.stride
+        self.n_terms, self.terms, self.regressors = n_terms, terms, regressors
+
+        scaling, limits = np.zeros((2, self.padded)), np.zeros((2, self.padded), "f")
+        scaling[:, :d] = center, inverse_scale
+        limits[:, :d] = np.clip([low, high], -FARTHEST, FARTHEST)
+        self.scaling, self.limits = scaling, limits
+        self.coefficients = own(coefficients, np.float32, (S, C, d, n_coefficients))
+        constants = own(constants, np.float32, (S, C))
+        self.n_used = (C - np.argmax(constants[:, ::-1] > -np.inf, 1)).astype(np.intc)
+        self.constants = constants
+        self.cost = C * TILE * (n_terms.sum() // S + d)
+
+    cdef int prepare(self, Batch batch, object values) except -1:
+        require(
+            values.shape[1] == self.n_features
+            and (values.dtype == np.float32 or values.dtype == np.float64),
+            "the frames do not fit the model",
+        )
+        batch.rows = batch.floats((self.padded + 1) * self.stride)
+        memset(batch.rows + self.padded * self.stride, 0, self.stride * sizeof(float))
+        batch.rows += self.before * LANES
+        batch.staging = batch.floats(LANES * self.padded)
+        batch.parts = batch.floats(self.n_components * TILE_SIZE)
+        batch.gates = batch.floats(self.n_gates * SEGMENT_SIZE)
+        batch.products = batch.doubles(self.n_statistics + self.n_regressors + LANES)
+        return 0
+
+    cdef inline void standardise(
+        self, Batch batch, const char* frame, float* out
+    ) noexcept nogil:
+        cdef const double* center = &self.scaling[0, 0]
+        cdef const double* factor = &self.scaling[1, 0]
+        cdef double[MAX_LANES] tail
+        cdef const char* source
+        cdef vdouble x
+        cdef vfloat z
+        cdef Py_ssize_t i
+        for i from 0 <= i < self.padded by LANES:
+            source = frame + i * batch.item_size
+            if source + LANES * batch.item_size > batch.end:
+                memset(tail, 0, sizeof(tail))
+                memcpy(tail, source, batch.end - source)
+                source = <const char*> tail
+            if batch.item_size == sizeof(float):
+                x = widen(load(<const float*> source))
+            else:
+                x = load_double(<const double*> source)
+            z = narrow_halves(
+                (x.low - load_half(center + i)) * load_half(factor + i),
+                (x.high - load_half(center + i + HALF_LANES))
+                * load_half(factor + i + HALF_LANES),
+            )
+            if batch.training:
+                z = where_at_least(z, load(&self.limits[0, i]), z)
+                z = where_at_least(load(&self.limits[1, i]), z, z)
+            else:
+                z = minimum(maximum(z, splat(-FARTHEST)), splat(FARTHEST))
+            store(out + i, z)
+
+    cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
+        cdef int width = batch.width, shift = batch.shift, position, p, k, v
+        cdef int size = round_up(n_frames * width, HALF_TILE_SIZE)
+        cdef const char* frame
+        cdef float* staged
+        cdef vfloat total
+        cdef Py_ssize_t i
+        position = -round_up(self.before * width, LANES)
+        while position < size + self.after * width:
+            for k in range(LANES):
+                p, staged = position + k, batch.staging + k * self.padded
+                frame = batch.frame(p & (width - 1), begin + (p >> shift))
+                if frame != NULL:
+                    self.standardise(batch, frame, staged)
+                else:  # context outside the sequence is the training mean
+                    for i from 0 <= i < self.padded by LANES:
+                        store(staged + i, splat(0.0))
+            for i from 0 <= i < self.padded by LANES:
+                transpose(
+                    batch.staging + i,
+                    self.padded,
+                    batch.rows + i * self.stride + position,
+                    self.stride,
+                )
+            position += LANES
+
+        if self.n_gates == 1:
+            return
+        for position from 0 <= position < size by HALF_TILE_SIZE:
+            self.score_parts(batch, self.n_states, self.n_gates, position, True)
+            for p from 0 <= p < HALF_TILE_SIZE by LANES:
+                total = log_sum_parts(batch.parts + p, self.n_gates, False)
+                for v in range(self.n_gates):
+                    store(
+                        batch.gates + v * SEGMENT_SIZE + position + p,
+                        load(batch.parts + v * TILE_SIZE + p) - total,
+                    )
+
+    cdef void score_parts(
+        self, Batch batch, int state, int count, int position, bint half
+    ) noexcept nogil:
+        """Write the scores of a state's first components to `batch.parts`."""
+        cdef const float* rows = batch.rows + position
+        cdef const int* n_terms = &self.n_terms[state, 0]
+        cdef const Term* terms = <const Term*> &self.terms[state, 0, 0, 0]
+        cdef const float* gate
+        cdef float* out
+        cdef int c, p
+        for c in range(count):
+            out = batch.parts + c * TILE_SIZE
+            if half:
+                sum_squares(
+                    rows, batch.width, n_terms, terms,
+                    &self.coefficients[state, c, 0, 0], self.n_features,
+                    self.max_terms, self.constants[state, c], out, TILE // 2,
+                )
+            else:
+                sum_squares(
+                    rows, batch.width, n_terms, terms,
+                    &self.coefficients[state, c, 0, 0], self.n_features,
+                    self.max_terms, self.constants[state, c], out, TILE,
+                )
+            if self.n_gates > 1 and state < self.n_states:
+                gate = batch.gates + c % self.n_gates * SEGMENT_SIZE + position
+                for p from 0 <= p < TILE_SIZE >> half by LANES:
+                    store(out + p, load(out + p) + load(gate + p))
+
+    cdef void score(
+        self, Batch batch, int state, int position, bint half, float* out
+    ) noexcept nogil:
+        cdef int count = self.n_used[state], p
+        self.score_parts(batch, state, count, position, half)
+        for p from 0 <= p < TILE_SIZE >> half by LANES:
+            if count == 1:
+                store(out + p, load(batch.parts + p))
+            else:
+                store(out + p, log_sum_parts(batch.parts + p, count, False))
+
+    cdef inline void multiply_out(
+        self, Batch batch, int state, int position
+    ) noexcept nogil:
+        """Write one frame's statistics to `batch.products`."""
+        cdef Py_ssize_t n = self.n_regressors, i, shift = 0
+        cdef const Term* terms = <const Term*> &self.regressors[state, 0, 0]
+        cdef const float* rows = batch.rows + position
+        cdef int width = batch.width
+        cdef double* u = batch.products + 1
+        cdef double* out = u + n
+        batch.products[0] = 1.0
+        for i in range(n):
+            u[i] = rows[terms[i].row + terms[i].lag * width]
+        while shift < n:
+            for i from 0 <= i < n - shift by HALF_LANES:
+                store_half(out + i, load_half(u + i) * load_half(u + shift + i))
+            out += n - shift
+            shift += self.step
+
+    cdef void accumulate(
+        self,
+        Batch batch,
+        int state,
+        int position,
+        const float* occupancy,
+        double* statistics,
+    ) noexcept nogil:
+        cdef int count = self.n_used[state], p, c
+        cdef Py_ssize_t i, size = round_up(self.n_statistics, HALF_LANES)
+        cdef const double* products = batch.products
+        cdef double* sums
+        cdef float share
+        cdef vhalf weight
+        if count > 1:
+            self.score_parts(batch, state, count, position, True)
+            for p from 0 <= p < HALF_TILE_SIZE by LANES:
+                log_sum_parts(batch.parts + p, count, True)
+        for p in range(HALF_TILE_SIZE):
+            if not occupancy[p] > NEGLIGIBLE:
+                continue
+            self.multiply_out(batch, state, position + p)
+            for c in range(count):
+                share = occupancy[p]
+                if count > 1:
+                    share *= batch.parts[c * TILE_SIZE + p]
+                if share > NEGLIGIBLE:
+                    weight = splat_half(share * batch.weights[p & (batch.width - 1)])
+                    sums = statistics + c * size
+                    for i from 0 <= i < size by HALF_LANES:
+                        store_half(
+                            sums + i,
+                            weight * load_half(products + i) + load_half(sums + i),
+                        )

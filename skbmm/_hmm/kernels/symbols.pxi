@@ -1,0 +1,113 @@
+# States that emit symbols, in one or several independent streams.
+
+
+@cython.final
+cdef class Symbols(Emitter):
+    """Discrete states, compiled.
+
+    Parameters
+    ----------
+    log_emissions : (S, n_symbols)
+        The streams' alphabets side by side. A frame holds a column of this per
+        stream. Any other code is unknown, and scores 0 in every state.
+    n_streams : int
+    """
+
+    cdef Py_ssize_t n_streams
+    cdef const float[:, ::1] table
+
+    def __cinit__(self, log_emissions, Py_ssize_t n_streams):
+        self.n_states, self.n_statistics = log_emissions.shape
+        require(min(self.n_states, self.n_statistics, n_streams) > 0, "an empty model")
+        self.n_components, self.n_streams = 1, n_streams
+        self.cost = TILE_SIZE * n_streams
+        table = np.zeros((self.n_states, self.n_statistics + 1), dtype=np.float32)
+        table[:, :-1] = np.maximum(log_emissions, LOWEST_SCORE)
+        self.table = table
+
+    cdef int prepare(self, Batch batch, object values) except -1:
+        require(
+            values.shape[1] == self.n_streams and values.dtype == np.intc,
+            "the frames do not fit the model",
+        )
+        batch.codes = <int*> batch.allocate(self.n_streams * SEGMENT_SIZE * sizeof(int))
+        return 0
+
+    cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
+        cdef unsigned unknown = self.n_statistics
+        cdef const unsigned* frame
+        cdef Py_ssize_t stream
+        cdef int p
+        for p in range(round_up(n_frames * batch.width, HALF_TILE_SIZE)):
+            frame = <const unsigned*> batch.frame(
+                p & (batch.width - 1), begin + (p >> batch.shift)
+            )
+            for stream in range(self.n_streams):
+                batch.codes[stream * SEGMENT_SIZE + p] = (
+                    unknown if frame == NULL else min(frame[stream], unknown)
+                )
+
+    cdef void score(
+        self, Batch batch, int state, int position, bint half, float* out
+    ) noexcept nogil:
+        cdef const float* table = &self.table[state, 0]
+        cdef const int* codes = batch.codes + position
+        cdef Py_ssize_t _stream
+        cdef int p, size = TILE_SIZE >> half
+        for p in range(size):
+            out[p] = table[codes[p]]
+        for _stream in range(1, self.n_streams):
+            codes += SEGMENT_SIZE
+            for p in range(size):
+                out[p] = max(out[p] + table[codes[p]], LOWEST_SCORE)
+
+    cdef void accumulate(
+        self,
+        Batch batch,
+        int state,
+        int position,
+        const float* occupancy,
+        double* statistics,
+    ) noexcept nogil:
+        cdef Py_ssize_t stream
+        cdef int p, code
+        for p in range(HALF_TILE_SIZE):
+            if not occupancy[p] > NEGLIGIBLE:
+                continue
+            for stream in range(self.n_streams):
+                code = batch.codes[stream * SEGMENT_SIZE + position + p]
+                if code < self.n_statistics:
+                    statistics[code] += (
+                        occupancy[p] * batch.weights[p & (batch.width - 1)]
+                    )
+
+
+def sum_table(
+    const float[:, :, ::1] table,
+    const int[:, ::1] codes,
+    const int64_t[:] starts,
+    const int64_t[:] lengths,
+):
+    """Return each sequence's sum of ``table[t, code]``, a row of scores per frame.
+
+    The table's last symbol stands for every unknown code, and its rows are padded
+    to a multiple of 16 words.
+    """
+    check_sequences(codes.shape[0], starts, lengths)
+    require(np.max(lengths, initial=0) <= table.shape[0], "a sequence is too long")
+    require(min(codes.shape[1], table.shape[1]) > 0, "an empty table")
+    require(table.shape[2] % MAX_LANES == 0, "table rows must be padded")
+    result = np.empty((starts.shape[0], table.shape[2]))
+    cdef double[:, ::1] out = result
+    cdef unsigned unknown = table.shape[1] - 1, code
+    cdef vdouble total
+    cdef Py_ssize_t k, t, word
+    with nogil:
+        for k in range(starts.shape[0]):
+            for word from 0 <= word < table.shape[2] by LANES:
+                total = splat_double(0.0)
+                for t in range(lengths[k]):
+                    code = min(<unsigned> codes[starts[k] + t, 0], unknown)
+                    total = plus(total, widen(load(&table[t, code, word])))
+                store_double(&out[k, word], total)
+    return result

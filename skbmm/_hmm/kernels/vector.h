@@ -1,0 +1,80 @@
+/* Vector types and the few operations that C has no operator for.
+   setup.py defines one SKBMM_* macro per build. The logic is all in Cython. */
+#include <stdint.h>
+#include <string.h>
+
+/* TILE is how many vectors the Gaussian loop holds in registers, twice over. */
+#if defined(SKBMM_AVX512)
+#include <immintrin.h>
+enum { LANES = 16, TILE = 8 };
+#define X86(name) _mm512_##name
+#define JOIN(a, b) _mm512_insertf32x8(_mm512_castps256_ps512(a), b, 1)
+#define HALF(a, k) _mm512_extractf32x8_ps(a, k)
+#elif defined(SKBMM_AVX2)
+#include <immintrin.h>
+enum { LANES = 8, TILE = 6 };
+#define X86(name) _mm256_##name
+#define JOIN(a, b) _mm256_set_m128(b, a)
+#define HALF(a, k) _mm256_extractf128_ps(a, k)
+#elif defined(SKBMM_NEON)
+#include <arm_neon.h>
+enum { LANES = 4, TILE = 8 };
+#else
+enum { LANES = 4, TILE = 6 };
+#endif
+
+typedef float vfloat __attribute__((vector_size(4 * LANES)));
+typedef int32_t vint __attribute__((vector_size(4 * LANES)));
+typedef double vhalf __attribute__((vector_size(4 * LANES))); /* LANES / 2 lanes */
+
+#define PRIMITIVE static inline __attribute__((always_inline))
+#define PICK(type, mask, a, b) ((type)(((vint)(mask) & (vint)(a)) | (~(vint)(mask) & (vint)(b))))
+
+PRIMITIVE vfloat splat(float x) { return x - (vfloat){0}; }
+PRIMITIVE vhalf splat_half(double x) { return x - (vhalf){0}; }
+PRIMITIVE vfloat load(const float *p) { vfloat v; memcpy(&v, p, sizeof v); return v; }
+PRIMITIVE vhalf load_half(const double *p) { vhalf v; memcpy(&v, p, sizeof v); return v; }
+PRIMITIVE void store(float *p, vfloat v) { memcpy(p, &v, sizeof v); }
+PRIMITIVE void store_half(double *p, vhalf v) { memcpy(p, &v, sizeof v); }
+PRIMITIVE vint bits_of(vfloat v) { return (vint)v; }
+PRIMITIVE vfloat from_bits(vint v) { return (vfloat)v; }
+PRIMITIVE vfloat to_float(vint v) { return __builtin_convertvector(v, vfloat); }
+PRIMITIVE vfloat divide(vfloat a, vfloat b) { return a / b; }
+/* v where a >= b, else 0 */
+PRIMITIVE vfloat where_at_least(vfloat a, vfloat b, vfloat v) { return (vfloat)((a >= b) & (vint)v); }
+
+#if defined(X86)
+PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return X86(max_ps)(a, b); }
+PRIMITIVE vhalf maximum_half(vhalf a, vhalf b) { return X86(max_pd)(a, b); }
+PRIMITIVE vfloat narrow_halves(vhalf a, vhalf b) { return JOIN(X86(cvtpd_ps)(a), X86(cvtpd_ps)(b)); }
+PRIMITIVE vhalf widen_low(vfloat v) { return X86(cvtps_pd)(HALF(v, 0)); }
+PRIMITIVE vhalf widen_high(vfloat v) { return X86(cvtps_pd)(HALF(v, 1)); }
+#else
+PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return PICK(vfloat, a > b, a, b); }
+PRIMITIVE vhalf maximum_half(vhalf a, vhalf b) { return PICK(vhalf, a > b, a, b); }
+#if defined(SKBMM_NEON)
+PRIMITIVE vfloat narrow_halves(vhalf a, vhalf b) { return vcvt_high_f32_f64(vcvt_f32_f64(a), b); }
+PRIMITIVE vhalf widen_low(vfloat v) { return vcvt_f64_f32(vget_low_f32(v)); }
+PRIMITIVE vhalf widen_high(vfloat v) { return vcvt_high_f64_f32(v); }
+#else
+PRIMITIVE vfloat narrow_halves(vhalf a, vhalf b) { return (vfloat){a[0], a[1], b[0], b[1]}; }
+PRIMITIVE vhalf widen_low(vfloat v) { return (vhalf){v[0], v[1]}; }
+PRIMITIVE vhalf widen_high(vfloat v) { return (vhalf){v[2], v[3]}; }
+#endif
+#endif
+
+/* Interleave the first or the second halves of a and b. */
+#if defined(SKBMM_AVX512)
+#define ZIP(k) k, k+16, k+1, k+17, k+2, k+18, k+3, k+19, k+4, k+20, k+5, k+21, k+6, k+22, k+7, k+23
+#elif defined(SKBMM_AVX2)
+#define ZIP(k) k, k+8, k+1, k+9, k+2, k+10, k+3, k+11
+#else
+#define ZIP(k) k, k+4, k+1, k+5
+#endif
+#if defined(__clang__)
+#define SHUFFLE(a, b, k) __builtin_shufflevector(a, b, ZIP(k))
+#else
+#define SHUFFLE(a, b, k) __builtin_shuffle(a, b, (vint){ZIP(k)})
+#endif
+PRIMITIVE vfloat zip_low(vfloat a, vfloat b) { return SHUFFLE(a, b, 0); }
+PRIMITIVE vfloat zip_high(vfloat a, vfloat b) { return SHUFFLE(a, b, LANES / 2); }

@@ -1,0 +1,129 @@
+# Vector arithmetic. The C compiler gives these types their operators, so Cython
+# only needs to take them for numbers.
+
+cdef extern from "vector.h" nogil:
+    enum: LANES, TILE
+    ctypedef float vfloat
+    ctypedef double vhalf
+    ctypedef int vint
+    vfloat splat(float)
+    vhalf splat_half(double)
+    vfloat load(const float*)
+    vhalf load_half(const double*)
+    void store(float*, vfloat)
+    void store_half(double*, vhalf)
+    vint bits_of(vfloat)
+    vfloat from_bits(vint)
+    vfloat to_float(vint)
+    vfloat divide(vfloat, vfloat)
+    vfloat where_at_least(vfloat, vfloat, vfloat)
+    vfloat maximum(vfloat, vfloat)
+    vhalf maximum_half(vhalf, vhalf)
+    vfloat narrow_halves(vhalf, vhalf)
+    vhalf widen_low(vfloat)
+    vhalf widen_high(vfloat)
+    vfloat zip_low(vfloat, vfloat)
+    vfloat zip_high(vfloat, vfloat)
+
+cdef enum:
+    HALF_LANES = LANES // 2
+    MAX_LANES = 16
+    MAX_TILE = 8
+
+# As many doubles as a vfloat has floats.
+cdef struct vdouble:
+    vhalf low
+    vhalf high
+
+
+cdef inline vdouble pair(vhalf low, vhalf high) noexcept nogil:
+    cdef vdouble both
+    both.low, both.high = low, high
+    return both
+
+
+cdef inline vdouble splat_double(double x) noexcept nogil:
+    return pair(splat_half(x), splat_half(x))
+
+
+cdef inline vdouble load_double(const double* source) noexcept nogil:
+    return pair(load_half(source), load_half(source + HALF_LANES))
+
+
+cdef inline void store_double(double* target, vdouble v) noexcept nogil:
+    store_half(target, v.low)
+    store_half(target + HALF_LANES, v.high)
+
+
+cdef inline vdouble plus(vdouble a, vdouble b) noexcept nogil:
+    return pair(a.low + b.low, a.high + b.high)
+
+
+cdef inline vdouble larger(vdouble a, vdouble b) noexcept nogil:
+    return pair(maximum_half(a.low, b.low), maximum_half(a.high, b.high))
+
+
+cdef inline vdouble widen(vfloat v) noexcept nogil:
+    return pair(widen_low(v), widen_high(v))
+
+
+cdef inline vfloat difference(vdouble a, vdouble b) noexcept nogil:
+    return narrow_halves(a.low - b.low, a.high - b.high)
+
+
+cdef inline vfloat minimum(vfloat a, vfloat b) noexcept nogil:
+    return -maximum(-a, -b)
+
+
+cdef inline vfloat exp_nonpositive(vfloat x) noexcept nogil:
+    """Return exp(x) to 2e-7, but no less than exp(-40): denormals are slow."""
+    cdef vfloat log2_e = splat(1.44269504)
+    cdef vfloat rounder = splat(12582912.0)  # adding it leaves an integer's bits
+    x = maximum(x, splat(-40.0))
+    cdef vfloat rounded = x * log2_e + rounder
+    cdef vfloat f = x * log2_e - (rounded - rounder)
+    cdef vfloat p = splat(0.00132647272) * f + splat(0.00967151281)
+    p = p * f + splat(0.0555073374)
+    p = p * f + splat(0.240222421)
+    p = p * f + splat(0.693146978)
+    p = p * f + splat(1.0)
+    return from_bits(bits_of(p) + (bits_of(rounded) << 23))
+
+
+cdef inline vfloat log_positive(vfloat x) noexcept nogil:
+    """Return log(x) to 1e-7, and exactly 0 at 1."""
+    cdef vint exponent = (bits_of(x) - bits_of(splat(0.70710678))) >> 23
+    cdef vfloat f = from_bits(bits_of(x) - (exponent << 23)) - splat(1.0)
+    cdef vfloat p = splat(-0.100346172) * f + splat(0.163356474)
+    p = p * f + splat(-0.173259961)
+    p = p * f + splat(0.198882769)
+    p = p * f + splat(-0.24961465)
+    p = p * f + splat(0.333352614)
+    p = p * f + splat(-0.500005844)
+    p = p * f + splat(1.0)
+    return to_float(exponent) * splat(0.693147181) + p * f
+
+
+cdef inline void interleave(const vfloat* rows, vfloat* out) noexcept nogil:
+    cdef int k
+    for k in range(HALF_LANES):
+        out[2 * k] = zip_low(rows[k], rows[k + HALF_LANES])
+        out[2 * k + 1] = zip_high(rows[k], rows[k + HALF_LANES])
+
+
+cdef inline void transpose(
+    const float* source, Py_ssize_t source_stride, float* target, Py_ssize_t stride
+) noexcept nogil:
+    """Transpose a square of LANES rows by interleaving it log2(LANES) times."""
+    cdef vfloat[MAX_LANES] a, b
+    cdef int k
+    for k in range(LANES):
+        a[k] = load(source + k * source_stride)
+    interleave(a, b)
+    interleave(b, a)
+    if LANES >= 8:
+        interleave(a, b)
+    if LANES == 16:
+        interleave(b, a)
+    for k in range(LANES):
+        store(target + k * stride, b[k] if LANES == 8 else a[k])

@@ -1,0 +1,16 @@
+# The vectorised kernels. setup.py compiles this file once per instruction set.
+
+cimport cython
+from libc.stdint cimport INT64_MAX
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+include "bounds.pxi"
+include "vector.pxi"
+include "batch.pxi"
+include "gaussians.pxi"
+include "symbols.pxi"
+include "recursions.pxi"
+include "forward.pxi"
+include "backward.pxi"

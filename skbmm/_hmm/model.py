@@ -1,0 +1,73 @@
+"""A model is word graphs over a pool of states, of any emission family."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from .graphs import WordGraphs
+from .kernels import chains, vectorised
+from .packed import Packed
+from .record import Record
+
+ALGORITHMS = {
+    "forward": vectorised.Algorithm.FORWARD,
+    "viterbi": vectorised.Algorithm.VITERBI,
+    "any-path": vectorised.Algorithm.ANY_PATH,
+}
+
+
+class States(Protocol):
+    """An emission family: it scores frames, gathers statistics, and updates."""
+
+    @property
+    def compiled(self) -> Any:
+        """The kernel that scores frames and gathers statistics."""
+
+    @property
+    def log_jacobian(self) -> float:
+        """What takes a frame's log-density from the kernel's units to the user's."""
+
+    @property
+    def lag_range(self) -> tuple[int, int]:
+        """How many frames before and after a frame its score depends on."""
+
+    def arrays(self, packed: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the sequences as the kernel reads them."""
+
+    def updated(self, statistics: np.ndarray) -> Self:
+        """Return the states that best explain the statistics."""
+
+    def log_prior(self) -> float:
+        """Return the penalty that `updated` maximises along with the likelihood."""
+
+    def n_parameters(self) -> int: ...
+
+    def sample(
+        self, states: np.ndarray, lengths: np.ndarray, random: np.random.RandomState
+    ) -> np.ndarray:
+        """Draw a frame for each of `states`, the joined paths of some sequences."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Record):
+    graphs: WordGraphs
+    states: States
+
+    def kernel_arguments(self, packed: Packed) -> tuple[Any, ...]:
+        return self.states.compiled, self.graphs.compiled, *self.states.arrays(packed)
+
+    def log_prior(self) -> float:
+        return self.graphs.log_prior() + self.states.log_prior()
+
+    def n_parameters(self) -> int:
+        return self.graphs.n_parameters() + self.states.n_parameters()
+
+    def sample(
+        self, word: int, lengths: np.ndarray, random: np.random.RandomState
+    ) -> np.ndarray:
+        """Draw the joined frames of sequences of one word, of these lengths."""
+        uniforms = random.random_sample(lengths.sum())
+        nodes = chains.draw_paths(*self.graphs.matrices(word), lengths, uniforms)
+        states = self.graphs.states[self.graphs.nodes(word)][nodes]
+        return self.states.sample(states, lengths, random)

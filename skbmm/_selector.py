@@ -1,0 +1,184 @@
+"""The transformer that chooses a Buried Markov Model's links."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ._bootstrap import call_cached, make_template
+from ._classifiers.gaussian import GMMHMMClassifier
+from ._classifiers.vocabulary import check_size, class_indices
+from ._hmm.corpus import make_corpus
+from ._hmm.gaussian import links
+from ._input import SequenceInputMixin, read_examples, warn_of_table
+from ._linked import Selection, link
+from ._parameters import all_or_nothing, check_number, check_option
+from ._sequences import Sequences
+
+MAX_LAG = 1000
+LINK_PARAMETERS = (
+    "n_links",
+    "max_lag",
+    "context",
+    "tau_u",
+    "tau_q",
+    "tau_g",
+    "tau_c",
+    "confusable",
+    "debias",
+)
+
+
+def check_link_parameters(estimator: Any) -> None:
+    check_number("n_links", estimator.n_links, 0, integer=True)
+    check_number("max_lag", estimator.max_lag, 0, MAX_LAG, integer=True)
+    check_option("context", estimator.context, "past", "causal", "all")
+    for name in ("tau_u", "tau_q", "tau_g", "tau_c"):
+        check_number(name, getattr(estimator, name), 0, finite=False)
+    check_option("confusable", estimator.confusable, "all", "other-words", "confused")
+    check_option("debias", estimator.debias, True, False)
+
+
+class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
+    """DOC"""
+
+    def __init__(
+        self,
+        n_states: Any = "auto",
+        n_mix: int | str = "auto",
+        *,
+        estimator: GMMHMMClassifier | None = None,
+        n_links: int = 4,
+        max_lag: int = 7,
+        context: str = "past",
+        tau_u: float = 5e-4,
+        tau_q: float = 1e-3,
+        tau_g: float = 0.75,
+        tau_c: float = 0.03,
+        confusable: str = "all",
+        debias: bool = True,
+        memory: Any = None,
+    ) -> None:
+        self.n_states = n_states
+        self.n_mix = n_mix
+        self.estimator = estimator
+        self.n_links = n_links
+        self.max_lag = max_lag
+        self.context = context
+        self.tau_u = tau_u
+        self.tau_q = tau_q
+        self.tau_g = tau_g
+        self.tau_c = tau_c
+        self.confusable = confusable
+        self.debias = debias
+        self.memory = memory
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    @all_or_nothing
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the bootstrap HMM, and choose the links of its states.
+
+        Parameters
+        ----------
+        X : sequences
+        y : array-like of shape (n_sequences,)
+        sample_weight : array-like of shape (n_sequences,), default=None
+            How many times each sequence counts.
+
+        Returns
+        -------
+        self
+        """
+        check_link_parameters(self)
+        template = make_template(self, GMMHMMClassifier, "n_states", "n_mix")
+        sequences, is_table = self._read(X, reset=True)
+        warn_of_table(is_table, template.n_states)
+        examples = read_examples(sequences, y, sample_weight, type(self).__name__)
+
+        before = min(self.max_lag, int(examples[0].lengths.max()) - 1)
+        after = before if self.context == "all" else 0
+        check_size(
+            8 * (self.n_features_in_ * (before + 1 + after)) ** 2,
+            "The candidates' correlations",
+            "Lower max_lag, or reduce the features with Framewise(PCA()).",
+        )
+        bootstrap, evidence, confusions = call_cached(
+            self.memory, _measure, template, *examples, before, after,
+            self.confusable == "confused",
+        )  # fmt: skip
+        chosen = links.choose_links(
+            evidence,
+            bootstrap._model.graphs,
+            n_links=self.n_links,
+            # A full covariance already links the features of a frame.
+            same_frame=self.context != "past" and bootstrap.covariance_type == "diag",
+            thresholds=links.Thresholds(self.tau_u, self.tau_q, self.tau_g, self.tau_c),
+            rivals=self.confusable if confusions is None else confusions,
+            debias=self.debias,
+        )
+        settings = {name: getattr(self, name) for name in LINK_PARAMETERS}
+        self._selection = Selection(bootstrap, chosen, settings)
+        self.links_ = self._selection.table(bootstrap._units)
+        return self
+
+    @property
+    def estimator_(self) -> GMMHMMClassifier:
+        """The bootstrap HMM."""
+        check_is_fitted(self)
+        return self._selection.bootstrap
+
+    @property
+    def context_columns_(self) -> np.ndarray:
+        """The lag and the parent feature of each column that `transform` appends."""
+        check_is_fitted(self)
+        return self._selection.context_columns
+
+    def transform(self, X: Any) -> Any:
+        """Attach the links to the sequences.
+
+        Parameters
+        ----------
+        X : sequences
+
+        Returns
+        -------
+        Sequences
+            Each item is the frames with `context_columns_` appended. A following
+            `BMMClassifier` takes the links and the bootstrap HMM from it. A table
+            has no context, and comes back as a table.
+        """
+        check_is_fitted(self)
+        sequences, is_table = self._read(X, reset=False)
+        return sequences.frames.copy() if is_table else link(sequences, self._selection)
+
+
+def _measure(
+    template: GMMHMMClassifier,
+    sequences: Sequences,
+    y: np.ndarray,
+    weights: np.ndarray,
+    before: int,
+    after: int,
+    with_confusions: bool,
+) -> tuple[GMMHMMClassifier, links.Evidence, np.ndarray | None]:
+    """Do all the work that no threshold changes."""
+    bootstrap = template.fit(sequences, y, weights)
+    model = bootstrap._model
+    check_size(
+        model.graphs.n_states * bootstrap.n_features_in_**2 * (before + 1 + after),
+        "The candidates' information",
+        "Lower max_lag or n_states, or reduce the features with Framewise(PCA()).",
+    )
+    corpus = make_corpus(sequences._packed, class_indices(bootstrap.classes_, y), weights)
+    with bootstrap._workers(bootstrap.verbose) as workers:
+        workers.report("measuring the candidate links")
+        evidence = links.gather_evidence(model, corpus, workers, before, after)
+        confusions = links.unit_confusions(model, corpus, workers) if with_confusions else None
+    return bootstrap, evidence, confusions
