@@ -1,0 +1,27 @@
+"""Conversion between sampling rates."""
+
+from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
+from scipy import signal
+
+
+def resample(samples: np.ndarray, rate: float, new_rate: int) -> np.ndarray:
+    """Return float32 `samples` at `new_rate`."""
+    if rate == new_rate:
+        return samples
+    # The filter grows with the ratio's terms. The usual rates stay exact, and any
+    # other is off by 0.1% at most.
+    ratio = Fraction(new_rate / float(rate)).limit_denominator(1000)
+    up, down = ratio.as_integer_ratio()
+    if up == down:
+        return samples
+    return signal.resample_poly(samples, up, down, window=_low_pass(max(up, down)))
+
+
+@lru_cache(maxsize=8)
+def _low_pass(factor: int) -> np.ndarray:
+    """Design the filter once per ratio, which takes longer than applying it."""
+    taps = signal.firwin(32 * factor + 1, 1 / factor, window=("kaiser", 6.0))
+    return taps.astype(np.float32)
