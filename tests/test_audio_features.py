@@ -102,7 +102,12 @@ def test_gain_and_offset_change_nothing(gain):
     assert_allclose(features(gain * (say(0) + 0.2)), features(say(0)), atol=5e-3)
 
 
-@pytest.mark.parametrize("level", [0, 1e-4, 3e-3])
+def test_digital_silence_changes_nothing():
+    word = say(0)[1:-1]  # which neither starts nor ends with a zero
+    assert_array_equal(features(np.pad(word, (1234, RATE))), features(word))
+
+
+@pytest.mark.parametrize("level", [1e-4, 3e-3])
 def test_background_around_the_word_is_dropped(level):
     padded = np.concatenate([noise(1, level), say(0), noise(2, level, seed=1)])
     assert abs(len(features(padded)) - len(features(say(0)))) <= 5

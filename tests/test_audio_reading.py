@@ -101,17 +101,30 @@ def test_other_rates_are_converted(tmp_path, rate):
     ("rates", "expected"), [([48000], 16000), ([44100, 11025], 11025), ([8000], 8000)]
 )
 def test_fit_settles_on_the_lowest_rate(tmp_path, rates, expected):
-    paths = [write(tmp_path / f"{rate}.wav", rate=rate) for rate in rates]
+    hiss = 0.1 * np.random.default_rng(0).normal(size=RATE)
+    paths = [write(tmp_path / f"{rate}.wav", hiss, rate) for rate in rates]
     front_end = SpeechFeatures().fit(paths)
     assert front_end.analysis_rate_ == expected
     assert_allclose(front_end.band_, [100, 0.46 * expected])
     assert_array_equal(features(paths), front_end.transform(paths).frames)
 
 
+def test_telephone_speech_stored_at_a_high_rate_is_analysed_as_such():
+    narrow = [signal.resample_poly(x, 1, 2) for x in vocabulary(7)[0]]
+    stored = [signal.resample_poly(x, 6, 1) for x in narrow]
+    front_end = SpeechFeatures(sample_rate=48000).fit(stored)
+    assert front_end.analysis_rate_ == 8000
+
+
 def test_a_rate_too_low_for_the_band_gets_a_warning(tmp_path):
     front_end = SpeechFeatures().fit([write(tmp_path / "wide.wav")])
     with pytest.warns(UserWarning, match="narrow.wav.*analysis_rate=8000"):
         front_end.transform([write(tmp_path / "narrow.wav", rate=8000)])
+
+
+def test_an_offset_leaves_no_click_when_converted():
+    plain = features([say(0)], sample_rate=22050)
+    assert_allclose(features([say(0) + 0.3], sample_rate=22050), plain, atol=0.05)
 
 
 def test_containers_and_names(tmp_path):
@@ -195,6 +208,15 @@ def test_a_wav_file_written_to_a_pipe_is_not_called_truncated(tmp_path, size):
     content[4:8] = content[40:44] = struct.pack("<I", size)
     path.write_bytes(content)
     assert_array_equal(features([path]), expected)
+
+
+def test_an_mp3_file_without_a_length_tag_is_not_called_truncated(tmp_path):
+    # The length is then guessed from the first frame, which silence makes small.
+    path = write(tmp_path / "a.mp3", np.pad(say(0), RATE))
+    content = path.read_bytes()
+    path.write_bytes(content[content.index(content[:2], 30) :])
+    assert soundfile.info(path).frames > len(soundfile.read(path)[0])
+    assert len(features([path])) == pytest.approx(len(say(0)) / 160, abs=8)
 
 
 def test_a_long_file_is_refused_before_it_is_decoded(tmp_path, monkeypatch):

@@ -1,10 +1,12 @@
 """The steps from one waveform to its cepstra, in order."""
 
+import math
+
 import numpy as np
 from scipy import fft
 
 from ._channel import j_rasta_floor, rasta, remove_mean
-from ._endpoints import find_speech
+from ._endpoints import find_speech, strip_silence
 from ._lpc import lpc_cepstra
 from ._spectra import emphasize, mel_bands, power_spectra
 
@@ -41,7 +43,7 @@ class Analyzer:
         self.step = max(round(hop * rate), 1)
         self.hop = self.step / rate
         # Zeros give a tightly cut word the onset and decay it would have in silence.
-        self.padding = len(self.window) // 2 + self.step if trim else 0
+        self.padding = self.step * math.ceil(window / hop) if trim else 0
 
         # Extra zeros keep LPC's autocorrelation from wrapping round.
         n_points = len(self.window) + (n_cepstra if kind == "lpc" else 0)
@@ -83,6 +85,8 @@ class Analyzer:
 
     def _spectra(self, samples: np.ndarray) -> np.ndarray:
         """Return the power in each frame's mel bands, or for LPC in its bins."""
+        if self.trim:
+            samples = strip_silence(samples)
         samples = emphasize(samples, self.preemphasis, self.padding)
         bins = power_spectra(samples, self.window, self.step, self.n_fft)
         return bins @ self.filters if self.kind == "mfcc" else bins[:, self.bins]

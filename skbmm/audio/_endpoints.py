@@ -1,4 +1,4 @@
-"""Finding where the speech starts and ends, from the power of each frame.
+"""Finding where the speech starts and ends, mostly from each frame's power.
 
 Every threshold is relative, and none depends on how much of the recording is
 silence, so neither gain nor padding moves the endpoints.
@@ -7,13 +7,23 @@ silence, so neither gain nor padding moves the endpoints.
 import numpy as np
 from scipy import ndimage
 
-MARGIN = 0.03  # seconds kept on each side, for weak onsets and releases
+_MARGIN = 0.02  # seconds kept on each side, for weak onsets and releases
 _SILENT = 1e-4  # 40 dB below the loudest frame
 _LOUDEST_BACKGROUND = 0.03  # 15 dB below it
 _STEADY = 0.2  # seconds at one level that mark it as background
 _RIPPLE = 3.0  # the most that its power varies, as a ratio
 _PAUSE = 0.25  # seconds; the closure of a stop consonant is shorter
 _MINOR = 0.2  # of the main sound's summed amplitude
+
+
+def strip_silence(samples: np.ndarray) -> np.ndarray:
+    """Drop digital silence from both ends, so that it does not shift the frames."""
+    for _ in range(2):
+        # Under a DC offset, the silence is constant but not zero.
+        if len(samples) > 1 and samples[0] == samples[1]:
+            samples = samples[(samples != samples[0]).argmax() :]
+        samples = samples[::-1]
+    return samples
 
 
 def find_speech(power: np.ndarray, hop: float) -> slice:
@@ -30,7 +40,7 @@ def find_speech(power: np.ndarray, hop: float) -> slice:
         sizes = np.add.reduceat(np.sqrt(power[active]), bounds[:-1])
         major = (sizes >= _MINOR * sizes.max()).nonzero()[0]
         first, last = active[bounds[major[0]]], active[bounds[major[-1] + 1] - 1]
-    margin = round(MARGIN / hop)
+    margin = round(_MARGIN / hop)
     return slice(max(first - margin, 0), last + margin + 1)
 
 

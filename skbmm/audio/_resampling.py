@@ -17,7 +17,9 @@ def resample(samples: np.ndarray, rate: float, new_rate: int) -> np.ndarray:
     up, down = ratio.as_integer_ratio()
     if up == down:
         return samples
-    return signal.resample_poly(samples, up, down, window=_low_pass(max(up, down)))
+    # Padding with zeros would turn a DC offset into a click at each end.
+    taps = _low_pass(max(up, down))
+    return signal.resample_poly(samples, up, down, window=taps, padtype="edge")
 
 
 @lru_cache(maxsize=8)

@@ -15,10 +15,10 @@ from .._parameters import all_or_nothing, check_n_jobs, check_number, check_opti
 from .._sequences import Sequences
 from ..preprocessing._deltas import append_deltas
 from ._analysis import Analyzer
+from ._rate import choose_rate
 from ._reading import MAX_RATE, Recording, as_recordings
 from ._resampling import resample
 
-_AUTO_RATES = (8000, 16000)  # telephone and wide-band speech
 _LOWEST_FREQUENCY = 100.0  # above mains hum and rumble
 _USABLE_BAND = 0.46  # of a sampling rate; anti-aliasing filters differ above it
 _RECORDINGS_PER_JOB = 32  # also how many waveforms a thread holds at once
@@ -30,7 +30,7 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
     Each recording is mixed to mono, converted to the analysis rate, cut to the
     speech in it, and described every 10 ms by cepstra and their time derivatives.
     With the defaults, gain, a DC offset and silence around the word make next to no
-    difference. A recording's features never depend on the other recordings.
+    difference. A recording's features never depend on the others in the call.
 
     Parameters
     ----------
@@ -61,7 +61,8 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         None keeps absolute levels, with full scale at 1.
     analysis_rate : int or "auto", default="auto"
         The rate to which recordings are converted. ``"auto"`` takes the lowest
-        among those given to `fit`, kept between 8 and 16 kHz.
+        among those given to `fit`, kept between 8 and 16 kHz; or 8 kHz if a sample
+        of them holds next to nothing above the telephone band.
     band : (float, float) or "auto", default="auto"
         The frequencies analysed, in Hz. ``"auto"`` is from 100 Hz to 0.46 of the
         analysis rate.
@@ -100,7 +101,7 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
     >>> from skbmm.audio import SpeechFeatures
     >>> tone = np.sin(2 * np.pi * 440 * np.arange(4800) / 16000)
     >>> SpeechFeatures(sample_rate=16000).fit_transform([np.pad(tone, 16000)])
-    <Sequences: 1 sequences, 39 frames, 39 features>
+    <Sequences: 1 sequences, 34 frames, 39 features>
     """
 
     def __init__(
@@ -143,7 +144,7 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Settle the analysis rate and band. Of a file, only the header is read.
+        """Settle the analysis rate and band. At most 16 recordings are decoded.
 
         Parameters
         ----------
@@ -156,7 +157,8 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         -------
         self
         """
-        self._settle(min(recording.sample_rate() for recording in self._recordings(X)))
+        recordings = self._recordings(X)
+        self._settle(recordings, min(item.sample_rate() for item in recordings))
         return self
 
     @all_or_nothing
@@ -177,9 +179,9 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         # Opening a short file costs as much as decoding it. So assume that all have
         # the first one's rate, and start again in the rare case that it matters.
         recordings = self._recordings(X)
-        assumed = self._settle(recordings[0].sample_rate())
+        assumed = self._settle(recordings, recordings[0].sample_rate())
         features, rates = self._extract_all(recordings)
-        if self._settle(min(rates)) != assumed:
+        if self._settle(recordings, min(rates)) != assumed:
             features, rates = self._extract_all(recordings)
         self._warn_of_low_rates(recordings, rates)
         return features
@@ -204,10 +206,10 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         self._warn_of_low_rates(recordings, rates)
         return features
 
-    def _settle(self, lowest_rate: float) -> int:
+    def _settle(self, recordings: list[Recording], lowest_rate: float) -> int:
         """Set the fitted attributes, and return the analysis rate."""
         if self.analysis_rate == "auto":
-            rate = int(np.clip(lowest_rate, *_AUTO_RATES))
+            rate = choose_rate(recordings, lowest_rate)
         else:
             rate = int(self.analysis_rate)
         band = self._band(rate)
