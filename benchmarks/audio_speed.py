@@ -91,16 +91,21 @@ def main():
             "python_speech_features": front_end(python_speech_features_bands),
             "kaldi-native-fbank": front_end(kaldi_bands),
             "librosa": front_end(librosa_bands),
-            "(decoding alone)": lambda paths: [
+            "decoding": lambda paths: [
                 len(soundfile.read(path, dtype="float32")) for path in paths
             ],
         }
         with threadpool_limits(1):
             times = best_times(extractors, paths)
-        print(f"{corpus}, {len(paths)} files: ms per file, and ratio to ours")
+        decoding, ours = times.pop("decoding"), times["skbmm"]
+        milliseconds = 1000 / len(paths)
+        print(f"{corpus}: decoding takes {decoding * milliseconds:.3f} ms a file")
+        print(f"  {'':24}{'ms a file':>10}{'ratio':>8}{'after decoding':>16}")
         for name, seconds in times.items():
-            ratio = seconds / times["skbmm"]
-            print(f"  {name:24}{1000 * seconds / len(paths):7.3f}{ratio:7.2f}")
+            print(
+                f"  {name:24}{seconds * milliseconds:10.3f}{seconds / ours:8.2f}"
+                f"{(seconds - decoding) / (ours - decoding):16.2f}"
+            )
 
 
 if __name__ == "__main__":

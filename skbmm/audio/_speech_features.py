@@ -50,9 +50,9 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         after the speech. Pauses within it are kept.
     normalization : {"rasta", "j-rasta", "mean", None}, default="rasta"
         How to remove the colouring of the microphone and room. ``"rasta"``
-        filters out what changes slowly in the log spectrum [1]_. ``"j-rasta"``
-        does so on a scale that is linear at the level of the noise; it needs some
-        background in each recording, so use it with ``trim=False``. ``"mean"``
+        filters out what changes slowly in the log spectrum. ``"j-rasta"``
+        does so on a scale that is linear at the level of the noise, which it takes
+        from the quietest frames, so it also masks weak speech. ``"mean"``
         subtracts the recording's cepstral mean, which suits long recordings: the
         mean of one short word is much of the word. None of them changes c0.
     dynamic_range : float or None, default=48
@@ -87,11 +87,6 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         The rate to which recordings are converted.
     band_ : ndarray of shape (2,)
         The lowest and highest frequency analysed.
-
-    References
-    ----------
-    .. [1] H. Hermansky and N. Morgan, "RASTA processing of speech", IEEE
-       Transactions on Speech and Audio Processing 2(4), 1994.
 
     Examples
     --------
