@@ -8,6 +8,7 @@ import numpy as np
 
 from ._hmm.packed import Packed, offsets_of
 from ._hmm.record import Record
+from ._input import is_whole
 
 # Symbols spread over no more than this are found by index, and others by search.
 _MAX_LOOKUP = 1 << 17
@@ -26,6 +27,14 @@ class Alphabet(Record):
     @property
     def is_text(self) -> bool:
         return self.streams[0].dtype.kind == "U"
+
+    def holds_words(self, X: Any) -> bool:
+        """Tell whether X is bare words, which would be misread as characters."""
+        if not self.is_text or self.streams[0].dtype.itemsize == 4:
+            return False
+        items = X if isinstance(X, list | tuple) or hasattr(X, "dtype") else ()
+        first = next(iter(items), None)
+        return isinstance(first, str) and not np.isin(list(first), self.streams[0]).all()
 
     def encode(self, packed: Packed) -> Packed:
         """Return the symbols' codes. An unknown symbol gets one past the last."""
@@ -78,11 +87,14 @@ def find_alphabet(packed: Packed) -> Alphabet:
 
 
 def _plain(frames: np.ndarray) -> np.ndarray:
-    return frames if frames.dtype.kind == "U" else frames.astype(np.int64, copy=False)
+    kind = frames.dtype.kind
+    if kind == "U" or (kind == "f" and not is_whole(frames).all()):
+        return frames
+    return frames.astype(np.int64, copy=False)
 
 
 def _as_numbers(symbols: np.ndarray) -> np.ndarray | None:
     """Return integers as they are, and single characters as their code points."""
-    if symbols.dtype.kind != "U":
+    if symbols.dtype.kind == "i":
         return symbols
     return symbols.view(np.int32) if symbols.dtype == np.dtype("U1") else None

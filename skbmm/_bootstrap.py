@@ -1,12 +1,18 @@
 """For transformers that first train an HMM, and cache it across their thresholds."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_memory
 
+from ._classifiers.base import BaseHMMClassifier
+from ._classifiers.vocabulary import class_indices
+from ._hmm.corpus import Corpus, make_corpus
 from ._parameters import is_option
+from ._sequences import Sequences
 from ._version import __version__
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
@@ -28,12 +34,22 @@ def make_template(transformer: Any, kind: type[Estimator], *sizes: str) -> Estim
     return template
 
 
+def train_bootstrap(
+    classifier: BaseHMMClassifier, sequences: Sequences, y: np.ndarray, weights: np.ndarray
+) -> Corpus:
+    """Fit the classifier, and return its training data as the engine takes them."""
+    classifier.fit(sequences, y, weights)
+    words = class_indices(classifier.classes_, y)
+    return make_corpus(classifier._encode(sequences), words, weights)
+
+
 def call_cached(
     memory: Any, function: Callable[..., Any], template: BaseEstimator, *arguments: Any
 ) -> Any:
     """Return ``function(template, *arguments)``, from the cache if it is there."""
     runtime = {name: getattr(template, name) for name in _RUNTIME}
-    cached = check_memory(memory).cache(_call, ignore=["runtime"])
+    cached = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
+    cached = cached.cache(_call, ignore=["runtime"])
     key = clone(template).set_params(**_RUNTIME)
     return cached(__version__, function, key, arguments, runtime)
 

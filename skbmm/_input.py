@@ -1,6 +1,7 @@
 """Read every form of X as `Sequences`, or refuse it and say what to pass."""
 
 import warnings
+from collections.abc import Callable
 from numbers import Number
 from typing import Any
 
@@ -22,6 +23,7 @@ class SequenceInputMixin:
     """Reads X for an estimator, and holds later input to what `fit` saw."""
 
     _reads_symbols = False
+    _alphabet: Any  # if it does
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
@@ -41,12 +43,19 @@ class SequenceInputMixin:
                 f"{np.shape(X)}. If it is one sequence, wrap it in a list: [X]. "
                 + _SERIES_HINT
             )
+        if self._reads_symbols and not reset and self._alphabet.holds_words(X):
+            raise ValueError(
+                "X is a list of symbols, and not of sequences. If it is one sequence, "
+                "wrap it in a list: [X]."
+            )
         if is_table:
             sequences = _from_table(X, self._reads_symbols, name)
         else:
             sequences = X if isinstance(X, Sequences) else Sequences(X)
         self._check_kind(sequences)
         sequences = _with_usable_frames(sequences, self._reads_symbols)
+        if self._reads_symbols:
+            _check_symbols(sequences, is_table)
 
         if reset:
             self._saw_sequences: bool = bool(sequences.lengths.max() > 1)
@@ -145,7 +154,7 @@ def _with_usable_frames(sequences: Sequences, symbols: bool) -> Sequences:
             "DiscreteHMMClassifier, and for audio files skbmm.audio.SpeechFeatures."
         )
     if kind == "f":
-        _check_floats(sequences, symbols)
+        _check_each(sequences, np.isfinite, "NaN or infinity")
     return sequences
 
 
@@ -154,8 +163,7 @@ def _from_objects(sequences: Sequences, symbols: bool) -> Sequences:
     kinds = set(map(type, frames.flat))
     if any(issubclass(kind, str | bytes) for kind in kinds):
         if not all(issubclass(kind, str | bytes | int | np.integer) for kind in kinds):
-            present = [isinstance(x, str | bytes | Number) and x == x for x in frames.flat]
-            _refuse_frame(sequences, np.reshape(present, frames.shape), 0, "a missing value")
+            _check_each(sequences, _is_present, "a missing value")
         frames = np.array(frames.tolist(), dtype=str)
     elif symbols and all(issubclass(kind, int | np.integer) for kind in kinds):
         frames = frames.astype(np.int64)
@@ -166,33 +174,46 @@ def _from_objects(sequences: Sequences, symbols: bool) -> Sequences:
     return converted
 
 
-def _check_floats(sequences: Sequences, symbols: bool) -> None:
-    for part, chunk in sequences._packed.chunks():
-        frames = chunk.frames()
-        _refuse_frame(sequences, np.isfinite(frames), part.start, "NaN or infinity")
-        if symbols:
-            _refuse_frame(
-                sequences,
-                (frames == np.rint(frames)) & (np.abs(frames) <= 2.0**53),
-                part.start,
-                "a fractional symbol",
-                " Symbols are integers or strings: quantise real-valued features "
-                "first, with skbmm.preprocessing.VectorQuantizer.",
-            )
+def _is_present(objects: np.ndarray) -> np.ndarray:
+    present = [isinstance(x, str | bytes | Number) and x == x for x in objects.flat]
+    return np.reshape(present, objects.shape)
 
 
-def _refuse_frame(
-    sequences: Sequences, is_good: np.ndarray, first: int, what: str, hint: str = ""
-) -> None:
-    """Name the first bad frame, if there is one, from sequence `first` on."""
-    if is_good.all():
-        return
-    row = is_good.all(axis=1).argmin()
-    starts = offsets_of(sequences.lengths[first:])
-    k = np.searchsorted(starts, row, side="right") - 1
-    raise ValueError(
-        f"X contains {what} in sequence {first + k}, frame {row - starts[k]}.{hint}"
+def is_whole(values: np.ndarray) -> np.ndarray:
+    return (values == np.rint(values)) & (np.abs(values) <= np.float64(2**53))
+
+
+def _check_symbols(sequences: Sequences, is_table: bool) -> None:
+    hint = (
+        " Symbols are integers or strings: quantise real-valued features first, with "
+        "skbmm.preprocessing.VectorQuantizer."
     )
+    if sequences.frames.dtype.kind != "f":
+        return
+    if not is_table:
+        _check_each(sequences, is_whole, "a fractional symbol", hint)
+    elif not is_whole(sequences.frames).all():
+        # scikit-learn requires every classifier to take any table of numbers.
+        message = "Each distinct fractional value in the table is taken as a symbol."
+        warnings.warn(message + hint, UserWarning, stacklevel=5)
+
+
+def _check_each(
+    sequences: Sequences,
+    test: Callable[[np.ndarray], np.ndarray],
+    what: str,
+    hint: str = "",
+) -> None:
+    """Name the first frame with a value that fails `test`, if there is one."""
+    for part, chunk in sequences._packed.chunks():
+        passed = test(chunk.frames())
+        if not passed.all():
+            row, starts = passed.all(axis=1).argmin(), offsets_of(chunk.lengths)
+            k = np.searchsorted(starts, row, side="right") - 1
+            raise ValueError(
+                f"X contains {what} in sequence {part.start + k}, frame "
+                f"{row - starts[k]}.{hint}"
+            )
 
 
 def warn_of_table(is_table: bool, n_states: Any) -> None:

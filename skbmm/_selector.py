@@ -8,10 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._bootstrap import call_cached, make_template
+from ._bootstrap import call_cached, make_template, train_bootstrap
 from ._classifiers.gaussian import GMMHMMClassifier
-from ._classifiers.vocabulary import check_size, class_indices
-from ._hmm.corpus import make_corpus
+from ._classifiers.vocabulary import check_size
 from ._hmm.gaussian import links
 from ._input import SequenceInputMixin, read_examples, warn_of_table
 from ._linked import Selection, link
@@ -58,7 +57,7 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
         tau_q: float = 1e-3,
         tau_g: float = 0.75,
         tau_c: float = 0.03,
-        confusable: str = "all",
+        confusable: str = "other-words",
         debias: bool = True,
         memory: Any = None,
     ) -> None:
@@ -160,7 +159,7 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
 
 
 def _measure(
-    template: GMMHMMClassifier,
+    bootstrap: GMMHMMClassifier,
     sequences: Sequences,
     y: np.ndarray,
     weights: np.ndarray,
@@ -169,14 +168,13 @@ def _measure(
     with_confusions: bool,
 ) -> tuple[GMMHMMClassifier, links.Evidence, np.ndarray | None]:
     """Do all the work that no threshold changes."""
-    bootstrap = template.fit(sequences, y, weights)
+    corpus = train_bootstrap(bootstrap, sequences, y, weights)
     model = bootstrap._model
     check_size(
         model.graphs.n_states * bootstrap.n_features_in_**2 * (before + 1 + after),
         "The candidates' information",
         "Lower max_lag or n_states, or reduce the features with Framewise(PCA()).",
     )
-    corpus = make_corpus(sequences._packed, class_indices(bootstrap.classes_, y), weights)
     with bootstrap._workers(bootstrap.verbose) as workers:
         workers.report("measuring the candidate links")
         evidence = links.gather_evidence(model, corpus, workers, before, after)

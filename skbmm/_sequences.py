@@ -164,6 +164,8 @@ def _as_frames(item: Any, name: str) -> np.ndarray:
         frames = item if isinstance(item, np.memmap) else np.asarray(item)
     except ValueError as error:
         raise ValueError(f"The frames of {name} differ in size.") from error
+    if frames.dtype.kind == "U" and isinstance(item, list) and (frames == "nan").any():
+        frames = np.asarray(item, dtype=object)  # or a missing value becomes a word
     if frames.ndim == 0:
         raise ValueError(
             f"Expected several sequences, but {name} is a single value, {item!r}. "

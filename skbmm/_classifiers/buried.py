@@ -46,7 +46,7 @@ class BMMClassifier(BaseGaussianClassifier):
         tau_q: float = 1e-3,
         tau_g: float = 0.75,
         tau_c: float = 0.03,
-        confusable: str = "all",
+        confusable: str = "other-words",
         debias: bool = True,
         link_shrinkage: float = 50.0,
         n_context_classes: int = 1,

@@ -57,6 +57,13 @@ class Model(Record):
     def kernel_arguments(self, packed: Packed) -> tuple[Any, ...]:
         return self.states.compiled, self.graphs.compiled, *self.states.arrays(packed)
 
+    def check(self) -> None:
+        """Raise unless the parts fit together. Compiling them checks each."""
+        if self.states.compiled.n_states != self.graphs.n_states:
+            raise ValueError("the graphs and the states do not match")
+        if self.graphs.compiled.n_states > self.graphs.n_states:
+            raise ValueError("a node has no state")
+
     def log_prior(self) -> float:
         return self.graphs.log_prior() + self.states.log_prior()
 

@@ -2,5 +2,6 @@
 
 from ._deltas import Deltas
 from ._framewise import Framewise
+from ._quantizer import VectorQuantizer
 
-__all__ = ["Deltas", "Framewise"]
+__all__ = ["Deltas", "Framewise", "VectorQuantizer"]

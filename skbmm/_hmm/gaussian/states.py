@@ -10,7 +10,7 @@ from ..kernels import vectorised
 from ..packed import Packed, offsets_of
 from ..record import Record
 from ..scaler import Scaler
-from .regression import Prior, fit_diagonal, fit_full, moment_index, residual_map
+from .regression import Prior, fit_diagonal, fit_full, moment_index
 
 # Keeps every component of a mixture possible, in frames.
 _PSEUDO_COUNT = 1e-3
@@ -143,30 +143,6 @@ class GaussianStates(Record):
             link_weights=estimates[1],
             covariances=estimates[2],
         )
-
-    def expected_moments(self, moments: np.ndarray) -> np.ndarray:
-        """Return the moments of one frame from each component, in the given contexts.
-
-        The links' values are distributed as in `moments`, and the frame follows
-        them by the model.
-        """
-        if self.is_full:
-            n = self.parents.shape[1]
-            slopes = -residual_map(self.link_weights)[..., None, :, n:]
-            intercepts = self.intercepts[..., None, :]
-            noise = self.covariances[..., None, :, :]
-        else:
-            n, slopes = 1, self.link_weights[..., None, :]
-            intercepts = self.intercepts[..., None]
-            noise = self.covariances[..., None, None]
-        means = np.concatenate([intercepts[..., None], 0 * noise, slopes], axis=-1)
-        expected = moments / np.maximum(moments[..., :1, :1], 1e-300)
-        expected[..., 0, 0] = 1.0
-        x = slice(1, 1 + n)
-        cross = means @ expected
-        cross[..., x] = cross @ means.mT + noise
-        expected[..., x, :], expected[..., :, x] = cross, cross.mT
-        return expected
 
     def log_prior(self) -> float:
         prior, used = self.prior, self.weights > 0

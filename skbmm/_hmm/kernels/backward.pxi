@@ -21,14 +21,16 @@ cdef class BackwardPass(ForwardPass):
     cdef double[::1] start_counts, arc_counts
 
     def __init__(
-        self, emitter, graphs, values, starts, lengths, algorithm, word, weights
+        self, emitter, graphs, values, starts, lengths, algorithm, word, weights,
+        training,
     ):
         require(algorithm != ANY_PATH, "any-path has no paths")
         ForwardPass.__init__(
-            self, emitter, graphs, values, starts, lengths, algorithm, word, 1
+            self, emitter, graphs, values, starts, lengths, algorithm, word, 1, training
         )
         self.weights = own(weights, np.float64, (len(starts),))
         self.word = self.graphs.word(word)
+        self.found_paths = self.given_paths = None
         self.occupancy = self.batch.floats(self.n_nodes * SEGMENT_SIZE)
         self.masses = self.batch.floats(2 * self.n_nodes * LANES)
         self.arc_masses = self.batch.floats(self.word.n_arcs * LANES)
@@ -179,8 +181,8 @@ cdef class BackwardPass(ForwardPass):
                         result[0] += word.log_probabilities[arc]
 
     cdef int accumulate(self, int size) except -1 nogil:
-        cdef Py_ssize_t per_slot = self.emitter.n_components * round_up(
-            self.emitter.n_statistics, HALF_LANES
+        cdef Py_ssize_t per_slot = self.emitter.n_components * (
+            self.emitter.n_statistics + SLACK
         )
         cdef const float* occupancy
         cdef int node, state, position, p
@@ -188,7 +190,7 @@ cdef class BackwardPass(ForwardPass):
             state = self.word.states[node]
             for position from 0 <= position < size by HALF_TILE_SIZE:
                 occupancy = self.occupancy + node * SEGMENT_SIZE + position
-                if not is_occupied(occupancy):
+                if not is_occupied(occupancy, HALF_TILE_SIZE):
                     continue
                 self.emitter.accumulate(
                     self.batch, state, position, occupancy,
@@ -229,14 +231,6 @@ cdef inline void copy_lanes(const float* source, float* target, int width) noexc
             target[lane] = source[lane]
 
 
-cdef inline bint is_occupied(const float* occupancy) noexcept nogil:
-    cdef bint occupied = False
-    cdef int p
-    for p in range(HALF_TILE_SIZE):
-        occupied |= occupancy[p] > NEGLIGIBLE
-    return occupied
-
-
 def collect(
     Emitter emitter, graphs, values, starts, lengths, algorithm, word, weights,
     paths=None,
@@ -252,17 +246,13 @@ def collect(
     start_counts, arc_counts : one count per node and per arc of the word
     """
     cdef BackwardPass run = BackwardPass(
-        emitter, graphs, values, starts, lengths, algorithm, word, weights
+        emitter, graphs, values, starts, lengths, algorithm, word, weights, True
     )
-    run.batch.training = True
-    run.found_paths = run.given_paths = None
     if paths is not None:
         paths = own(paths, np.intc, (np.sum(run.batch.all_lengths),))
         require_within(paths, 0, run.n_nodes - 1)
         run.given_paths = paths
-    shape = (
-        run.n_slots, emitter.n_components, round_up(emitter.n_statistics, HALF_LANES)
-    )
+    shape = run.n_slots, emitter.n_components, emitter.n_statistics + SLACK
     cdef Py_ssize_t size = shape[0] * shape[1] * shape[2]
     run.statistics = run.batch.doubles(size)
     memset(run.statistics, 0, size * sizeof(double))
@@ -283,9 +273,9 @@ def collect(
 def align(emitter, graphs, values, starts, lengths, word, bint training):
     """Return the best path's node at every frame, for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
-        emitter, graphs, values, starts, lengths, VITERBI, word, np.ones(len(starts))
+        emitter, graphs, values, starts, lengths, VITERBI, word, np.ones(len(starts)),
+        training,
     )
-    run.batch.training, run.given_paths = training, None
     run.found_paths = np.zeros(np.sum(run.batch.all_lengths), dtype=np.intc)
     run.run()
     return np.asarray(run.found_paths)

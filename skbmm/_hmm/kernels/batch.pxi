@@ -12,11 +12,12 @@ cdef enum:
     TILE_SIZE = TILE * LANES  # positions scored against every state at a time
     HALF_TILE_SIZE = TILE_SIZE // 2
     SEGMENT_SIZE = 8 * TILE_SIZE  # positions laid out at a time
+    SLACK = 2 * LANES  # spare numbers after each component's statistics
     MAX_BUFFERS = 24
     WORK_BETWEEN_INTERRUPTS = 50_000_000  # roughly in cycles
 
 # Occupancies below this are left out of the statistics.
-cdef float NEGLIGIBLE = 1e-6
+cdef float NEGLIGIBLE = 1e-4
 
 
 @cython.final
@@ -42,14 +43,15 @@ cdef class Batch:
     cdef float* staging
     cdef float* gates
     cdef float* parts
-    cdef double* products
+    cdef double* regressors
     cdef int* codes
 
     cdef void* buffers[MAX_BUFFERS]
     cdef int n_buffers
     cdef int64_t work
 
-    def __cinit__(self, values, starts, lengths):
+    def __cinit__(self, values, starts, lengths, bint training):
+        self.training = training
         require(values.ndim == 2 and values.flags.c_contiguous, "contiguous frames")
         cdef const unsigned char[:, ::1] raw = values.view(np.uint8)
         # Copies, so that no other thread can change them after the check.
@@ -155,6 +157,14 @@ cdef class Emitter:
         double* statistics,
     ) noexcept nogil:
         """Add half a tile to one state's statistics."""
+
+
+cdef inline bint is_occupied(const float* occupancy, int size) noexcept nogil:
+    cdef bint occupied = False
+    cdef int p
+    for p in range(size):
+        occupied |= occupancy[p] > NEGLIGIBLE
+    return occupied
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t size, Py_ssize_t multiple) noexcept nogil:

@@ -29,6 +29,7 @@ cdef class ForwardPass:
         Algorithm algorithm,
         Py_ssize_t first_word,
         Py_ssize_t n_words,
+        bint training=False,
     ):
         require(graphs.n_states <= emitter.n_states, "a node has no state")
         require(0 <= first_word < first_word + n_words <= graphs.n_words, "no such word")
@@ -36,7 +37,7 @@ cdef class ForwardPass:
         self.first_word, self.n_words = first_word, n_words
         self.first_node = graphs.node_offsets[first_word]
         self.n_nodes = graphs.node_offsets[first_word + n_words] - self.first_node
-        self.batch = batch = Batch(values, starts, lengths)
+        self.batch = batch = Batch(values, starts, lengths, training)
         emitter.prepare(batch, values)
 
         cdef int* slot_of = <int*> batch.allocate(graphs.n_states * sizeof(int))

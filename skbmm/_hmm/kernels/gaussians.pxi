@@ -6,6 +6,10 @@
 
 cdef enum:
     MAX_LAG = 1000
+    # Statistics are summed in registers, this many vectors for this many components.
+    SPAN_VECTORS = TILE - 4
+    SPAN = SPAN_VECTORS * HALF_LANES
+    GROUP = 4
 
 # Keeps squares within float32, and real scores clear of impossible ones.
 cdef float FARTHEST = 1e12
@@ -72,6 +76,39 @@ cdef inline vfloat log_sum_parts(float* parts, int count, bint share) noexcept n
     return top + log_positive(total)
 
 
+cdef inline void add_products(
+    const double** frames,
+    const double* weights,
+    int n_frames,
+    Py_ssize_t first,
+    Py_ssize_t shift,
+    double* sums,
+    Py_ssize_t stride,
+    const int n_components,
+) noexcept nogil:
+    """Add a span of ``u[i] * u[i + shift]``, or of ``u[i]`` if `shift` is negative."""
+    cdef vhalf[GROUP][4] totals
+    cdef vhalf product
+    cdef const double* u
+    cdef double* target
+    cdef int k, c, v
+    for c in range(n_components):
+        for v in range(SPAN_VECTORS):
+            totals[c][v] = splat_half(0.0)
+    for k in range(n_frames):
+        u = frames[k] + first
+        for v in range(SPAN_VECTORS):
+            product = load_half(u + v * HALF_LANES)
+            if shift >= 0:
+                product = product * load_half(u + shift + v * HALF_LANES)
+            for c in range(n_components):
+                totals[c][v] = splat_half(weights[k * GROUP + c]) * product + totals[c][v]
+    for c in range(n_components):
+        for v in range(SPAN_VECTORS):
+            target = sums + c * stride + v * HALF_LANES
+            store_half(target, load_half(target) + totals[c][v])
+
+
 @cython.final
 cdef class Gaussians(Emitter):
     """Gaussian states, compiled.
@@ -96,7 +133,8 @@ cdef class Gaussians(Emitter):
         The statistics are 1, u, and ``u[:D - k] * u[k:]`` for k = 0, step, ...
     """
 
-    cdef Py_ssize_t n_features, padded, max_terms, n_regressors, step, stride
+    cdef Py_ssize_t n_features, padded, max_terms, n_regressors, step
+    cdef Py_ssize_t stride, regressor_stride
     cdef int before, after, n_gates
     cdef const double[:, ::1] scaling
     cdef const float[:, ::1] limits, constants
@@ -148,7 +186,10 @@ cdef class Gaussians(Emitter):
         regressors[..., 0] = np.where(
             regressors[..., 0] < 0, self.padded, regressors[..., 0]
         ) * self.stride
-        self.n_terms, self.terms, self.regressors = n_terms, terms, regressors
+        zero_rows = np.full((self.n_states, LANES, 2), [self.padded * self.stride, 0])
+        self.regressors = np.concatenate([regressors, zero_rows], axis=1, dtype=np.intc)
+        self.regressor_stride = round_up(D + SPAN, 16) + 8
+        self.n_terms, self.terms = n_terms, terms
 
         scaling, limits = np.zeros((2, self.padded)), np.zeros((2, self.padded), "f")
         scaling[:, :d] = center, inverse_scale
@@ -172,7 +213,10 @@ cdef class Gaussians(Emitter):
         batch.staging = batch.floats(LANES * self.padded)
         batch.parts = batch.floats(self.n_components * TILE_SIZE)
         batch.gates = batch.floats(self.n_gates * SEGMENT_SIZE)
-        batch.products = batch.doubles(self.n_statistics + self.n_regressors + LANES)
+        if batch.training:
+            size = (1 + HALF_TILE_SIZE) * self.regressor_stride
+            batch.regressors = batch.doubles(size)
+            memset(batch.regressors, 0, size * sizeof(double))
         return 0
 
     cdef inline void standardise(
@@ -208,11 +252,11 @@ cdef class Gaussians(Emitter):
             store(out + i, z)
 
     cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
-        cdef int width = batch.width, shift = batch.shift, position, p, k, v
+        cdef int width = batch.width, shift = batch.shift, position, p, k
         cdef int size = round_up(n_frames * width, HALF_TILE_SIZE)
         cdef const char* frame
         cdef float* staged
-        cdef vfloat total
+        cdef vfloat[MAX_LANES] square
         cdef Py_ssize_t i
         position = -round_up(self.before * width, LANES)
         while position < size + self.after * width:
@@ -225,16 +269,19 @@ cdef class Gaussians(Emitter):
                     for i from 0 <= i < self.padded by LANES:
                         store(staged + i, splat(0.0))
             for i from 0 <= i < self.padded by LANES:
-                transpose(
-                    batch.staging + i,
-                    self.padded,
-                    batch.rows + i * self.stride + position,
-                    self.stride,
-                )
+                for k in range(LANES):
+                    square[k] = load(batch.staging + k * self.padded + i)
+                transpose(square)
+                for k in range(LANES):
+                    store(batch.rows + (i + k) * self.stride + position, square[k])
             position += LANES
 
-        if self.n_gates == 1:
-            return
+        if self.n_gates > 1:
+            self.score_gates(batch, size)
+
+    cdef void score_gates(self, Batch batch, int size) noexcept nogil:
+        cdef int position, p, v
+        cdef vfloat total
         for position from 0 <= position < size by HALF_TILE_SIZE:
             self.score_parts(batch, self.n_states, self.n_gates, position, True)
             for p from 0 <= p < HALF_TILE_SIZE by LANES:
@@ -285,24 +332,21 @@ cdef class Gaussians(Emitter):
             else:
                 store(out + p, log_sum_parts(batch.parts + p, count, False))
 
-    cdef inline void multiply_out(
-        self, Batch batch, int state, int position
+    cdef void read_regressors(
+        self, Batch batch, int state, int position, double** out
     ) noexcept nogil:
-        """Write one frame's statistics to `batch.products`."""
-        cdef Py_ssize_t n = self.n_regressors, i, shift = 0
+        """Write u for a vector of positions, each to its row."""
         cdef const Term* terms = <const Term*> &self.regressors[state, 0, 0]
         cdef const float* rows = batch.rows + position
-        cdef int width = batch.width
-        cdef double* u = batch.products + 1
-        cdef double* out = u + n
-        batch.products[0] = 1.0
-        for i in range(n):
-            u[i] = rows[terms[i].row + terms[i].lag * width]
-        while shift < n:
-            for i from 0 <= i < n - shift by HALF_LANES:
-                store_half(out + i, load_half(u + i) * load_half(u + shift + i))
-            out += n - shift
-            shift += self.step
+        cdef vfloat[MAX_LANES] square
+        cdef Py_ssize_t i
+        cdef int k, width = batch.width
+        for i from 0 <= i < self.n_regressors by LANES:
+            for k in range(LANES):
+                square[k] = load(rows + terms[i + k].row + terms[i + k].lag * width)
+            transpose(square)
+            for k in range(LANES):
+                store_double(out[k] + i, widen(square[k]))
 
     cdef void accumulate(
         self,
@@ -312,29 +356,77 @@ cdef class Gaussians(Emitter):
         const float* occupancy,
         double* statistics,
     ) noexcept nogil:
-        cdef int count = self.n_used[state], p, c
-        cdef Py_ssize_t i, size = round_up(self.n_statistics, HALF_LANES)
-        cdef const double* products = batch.products
-        cdef double* sums
-        cdef float share
-        cdef vhalf weight
+        cdef int count = self.n_used[state], first = 0, n_rows = 0, size, p, k, matters
+        cdef double* rows[MAX_TILE * MAX_LANES]
         if count > 1:
             self.score_parts(batch, state, count, position, True)
-            for p from 0 <= p < HALF_TILE_SIZE by LANES:
+        for p from 0 <= p < HALF_TILE_SIZE by LANES:
+            if count > 1:
                 log_sum_parts(batch.parts + p, count, True)
+            else:
+                store(batch.parts + p, splat(1.0))
+            if is_occupied(occupancy + p, LANES):
+                # Positions that do not matter share row 0, to spare the cache.
+                for k in range(p, p + LANES):
+                    matters = occupancy[k] > NEGLIGIBLE
+                    n_rows += matters
+                    rows[k] = batch.regressors + matters * n_rows * self.regressor_stride
+                self.read_regressors(batch, state, position + p, rows + p)
+        while first < count:
+            size = GROUP if count - first >= GROUP else min(count - first, 2)
+            self.accumulate_group(
+                batch, rows, occupancy, batch.parts + first * TILE_SIZE, size,
+                statistics + first * (self.n_statistics + SLACK),
+            )
+            first += size
+
+    cdef void accumulate_group(
+        self,
+        Batch batch,
+        double** rows,
+        const float* occupancy,
+        const float* posteriors,
+        int size,
+        double* sums,
+    ) noexcept nogil:
+        """Add the positions that matter to any of 1, 2 or GROUP components."""
+        cdef const double* frames[MAX_TILE * MAX_LANES]
+        cdef double[MAX_TILE * MAX_LANES * GROUP] weights
+        cdef Py_ssize_t stride = self.n_statistics + SLACK, shift = -self.step, i, length
+        cdef int[MAX_TILE * MAX_LANES] chosen
+        cdef int n = 0, p, c
+        cdef double count
+        cdef float total
         for p in range(HALF_TILE_SIZE):
-            if not occupancy[p] > NEGLIGIBLE:
-                continue
-            self.multiply_out(batch, state, position + p)
-            for c in range(count):
-                share = occupancy[p]
-                if count > 1:
-                    share *= batch.parts[c * TILE_SIZE + p]
-                if share > NEGLIGIBLE:
-                    weight = splat_half(share * batch.weights[p & (batch.width - 1)])
-                    sums = statistics + c * size
-                    for i from 0 <= i < size by HALF_LANES:
-                        store_half(
-                            sums + i,
-                            weight * load_half(products + i) + load_half(sums + i),
-                        )
+            total = 0
+            for c in range(size):
+                total += posteriors[c * TILE_SIZE + p]
+            chosen[n] = p
+            n += (occupancy[p] > NEGLIGIBLE) & (total * occupancy[p] > NEGLIGIBLE)
+        if n == 0:
+            return
+        for i in range(n):
+            frames[i] = rows[chosen[i]]
+        for c in range(size):
+            count = 0.0
+            for i in range(n):
+                p = chosen[i]
+                weights[i * GROUP + c] = (
+                    batch.weights[p & (batch.width - 1)]
+                    * (occupancy[p] * posteriors[c * TILE_SIZE + p])
+                )
+                count += weights[i * GROUP + c]
+            sums[c * stride] += count
+        sums += 1
+        while shift < self.n_regressors:
+            # A span that runs past its end adds zeros, since u is padded with them.
+            length = self.n_regressors - max(shift, 0)
+            for i from 0 <= i < length by SPAN:
+                if size == GROUP:
+                    add_products(frames, weights, n, i, shift, sums + i, stride, GROUP)
+                elif size == 2:
+                    add_products(frames, weights, n, i, shift, sums + i, stride, 2)
+                else:
+                    add_products(frames, weights, n, i, shift, sums + i, stride, 1)
+            sums += length
+            shift += self.step

@@ -32,8 +32,7 @@ cdef class Graphs:
     enter. `sources` counts from the word's first node.
     """
 
-    cdef readonly Py_ssize_t n_words, n_nodes, n_arcs
-    cdef Py_ssize_t n_states, largest
+    cdef readonly Py_ssize_t n_words, n_nodes, n_states, largest
     cdef const int[::1] node_offsets, states, arc_offsets, sources, dense
     cdef const double[::1] log_start, log_end, log_probabilities
     cdef const float[::1] probabilities
@@ -63,7 +62,7 @@ cdef class Graphs:
         n_regular = np.diff(regular[arc_offsets[node_offsets]])
         self.dense = (n_regular == sizes.astype(np.int64) ** 2).astype(np.intc)
 
-        self.n_words, self.n_nodes, self.n_arcs = W, N, A
+        self.n_words, self.n_nodes = W, N
         self.n_states, self.largest = int(states.max()) + 1, sizes.max()
         self.node_offsets, self.states = node_offsets, states
         self.arc_offsets, self.sources = arc_offsets, sources

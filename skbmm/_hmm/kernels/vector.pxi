@@ -111,19 +111,16 @@ cdef inline void interleave(const vfloat* rows, vfloat* out) noexcept nogil:
         out[2 * k + 1] = zip_high(rows[k], rows[k + HALF_LANES])
 
 
-cdef inline void transpose(
-    const float* source, Py_ssize_t source_stride, float* target, Py_ssize_t stride
-) noexcept nogil:
+cdef inline void transpose(vfloat* rows) noexcept nogil:
     """Transpose a square of LANES rows by interleaving it log2(LANES) times."""
-    cdef vfloat[MAX_LANES] a, b
+    cdef vfloat[MAX_LANES] other
     cdef int k
-    for k in range(LANES):
-        a[k] = load(source + k * source_stride)
-    interleave(a, b)
-    interleave(b, a)
+    interleave(rows, other)
+    interleave(other, rows)
     if LANES >= 8:
-        interleave(a, b)
+        interleave(rows, other)
     if LANES == 16:
-        interleave(b, a)
-    for k in range(LANES):
-        store(target + k * stride, b[k] if LANES == 8 else a[k])
+        interleave(other, rows)
+    if LANES == 8:
+        for k in range(LANES):
+            rows[k] = other[k]

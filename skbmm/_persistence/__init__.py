@@ -1,0 +1,1 @@
+"""Saving and loading, in a format that holds data and never code."""

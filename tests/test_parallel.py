@@ -1,0 +1,90 @@
+"""Threads, processes, Dask and memory maps all give the one model."""
+
+import signal
+import tracemalloc
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from support import LEXICON, words
+
+from skbmm import BMMClassifier, GMMHMMClassifier, Sequences
+
+
+@pytest.fixture(scope="module")
+def task():
+    """Enough frames for several jobs a word, and a model that couples its words."""
+    X, y = words(1500, length=(30, 50))
+    template = BMMClassifier(2, 2, lexicon=LEXICON, silence=True, max_iter=3)
+    return Sequences(X), y, template, clone(template).fit(X, y).log_likelihood(X)
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_joblibs_backends_give_the_same_model(task, backend):
+    X, y, template, expected = task
+    with joblib.parallel_config(backend):
+        model = clone(template).set_params(n_jobs=2).fit(X, y)
+        assert_array_equal(model.log_likelihood(X), expected)
+
+
+def test_an_error_in_a_thread_reaches_the_caller(task, monkeypatch):
+    X, y, template, _ = task
+    monkeypatch.setattr("skbmm._hmm.training._gather", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        clone(template).set_params(n_jobs=2).fit(X, y)
+
+
+def test_dask_gives_the_same_model_and_is_not_sent_the_frames_again(task, monkeypatch):
+    distributed = pytest.importorskip("dask.distributed")
+    X, y, template, expected = task
+    search = GridSearchCV(GMMHMMClassifier(), {"n_states": [1, 3]}, scoring="neg_log_loss", cv=2)
+    local_scores = clone(search).fit(X, y).cv_results_["mean_test_score"]
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        distributed.Client(cluster) as client,
+        joblib.parallel_config("dask"),
+    ):
+        sent, scatter = [], client.scatter
+        monkeypatch.setattr(
+            client, "scatter", lambda data, **k: sent.append(data is X.frames) or scatter(data, **k)
+        )
+        model = clone(template).set_params(n_jobs=-1).fit(X, y)
+        # Once each for the bootstrap, the links and the BMM, of some twenty passes.
+        assert sum(sent) == 3
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        assert min(executed.values()) > 0
+        assert_array_equal(model.log_likelihood(X), expected)
+        search.set_params(n_jobs=-1).fit(X, y)
+    assert_array_equal(search.cv_results_["mean_test_score"], local_scores)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int16])
+def test_a_memory_map_is_read_in_chunks(tmp_path, dtype):
+    frames = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", dtype, (3_000_000, 8))
+    y = np.arange(30_000) % 2
+    frames[:] = np.random.default_rng(0).integers(100, size=frames.shape, dtype=np.int8)
+    frames[:, 0] += 50 * y.repeat(100).astype(dtype)
+    X = Sequences.from_lengths(np.load(tmp_path / "x.npy", mmap_mode="r"), [100] * len(y))
+    tracemalloc.start()
+    score = GMMHMMClassifier(2, 1, max_iter=1).fit(X[::-1], y[::-1]).score(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert score == 1
+    assert peak < 40e6
+
+
+def test_a_signal_interrupts_one_long_kernel_call():
+    X = np.random.default_rng(0).normal(size=(1, 5000, 30)).astype(np.float32)
+    model = GMMHMMClassifier(100, 8, max_iter=1).fit(X, [0])
+    packed = model._read_fitted(np.tile(X, (1, 100, 1)))
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        model._scores(packed)
+    signal.signal(signal.SIGVTALRM, previous)
+    assert "run_tile" in str([entry.name for entry in caught.traceback])

@@ -1,0 +1,247 @@
+"""`save` and `load`: exact, atomic, and safe on any file."""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from support import LINKED, data_for, every_classifier, words
+
+import skbmm
+from skbmm import (
+    BMMClassifier,
+    CodewordTyer,
+    DependencySelector,
+    DiscreteHMMClassifier,
+    GMMHMMClassifier,
+)
+from skbmm._parameters import same_value
+from skbmm._persistence import archive
+from skbmm.audio import SpeechFeatures
+from skbmm.preprocessing import Deltas, Framewise, VectorQuantizer
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+# Between them, these hold every kind of estimator and record.
+PIPELINES = {
+    "buried": make_pipeline(
+        Framewise(StandardScaler()),
+        Framewise(PCA(3)),
+        Deltas(),
+        DependencySelector(2, 2, n_links=1, tau_c=1.0, debias=False),
+        BMMClassifier(n_context_classes=2),
+    ),
+    "discrete": make_pipeline(
+        VectorQuantizer(8, n_streams=2), CodewordTyer(2), DiscreteHMMClassifier(2)
+    ),
+    "audio": make_pipeline(
+        SpeechFeatures(sample_rate=8000, n_cepstra=4, deltas=0),
+        GMMHMMClassifier(2, 1, covariance_type="full", silence=True),
+    ),
+}
+
+
+def pipeline_data(name):
+    """Made by formula, so that no release of NumPy changes it."""
+    y = np.array(["down", "up", "über"] * 6)
+    t = np.arange(2400 if name == "audio" else 30)[:, None]
+    X = [
+        np.sin((0.3 + 0.2 * (k % 3) + 0.01 * k) * t * [1, 2, 3, 4]) + 0.4 * np.sin(t**2 * [1.1, 1.3, 1.7, 1.9] + k)
+        for k in range(len(y))
+    ]
+    return [x[:, 0] * np.hanning(len(x)) for x in X] if name == "audio" else X, y
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.skbmm"
+
+
+def round_trip(model, path):
+    skbmm.save(model, path)
+    return skbmm.load(path)
+
+
+@every_classifier
+def test_a_classifier_comes_back_bit_for_bit(template, path):
+    X, y = data_for(template)
+    model = clone(template).fit(X, y)
+    loaded = round_trip(model, path)
+    assert vars(loaded).keys() == vars(model).keys()
+    assert same_value(loaded.get_params(), model.get_params())
+    for method in ("log_likelihood", "predict_proba", "score_samples"):
+        assert_array_equal(getattr(loaded, method)(X), getattr(model, method)(X))
+    assert_array_equal(getattr(loaded, "links_", 0), getattr(model, "links_", 0))
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_a_pipeline_comes_back_bit_for_bit(name, path):
+    X, y = pipeline_data(name)
+    model = round_trip(PIPELINES[name], path).fit(X, y)
+    expected = model.predict_log_proba(X)
+    assert_array_equal(round_trip(model, path).predict_log_proba(X), expected)
+    joblib.dump(model, path)
+    assert_array_equal(joblib.load(path, mmap_mode="r").predict_log_proba(X), expected)
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_version_1_files_still_load(name):
+    X, y = pipeline_data(name)
+    model = skbmm.load(FIXTURES / f"{name}-v1.skbmm")
+    expected = json.loads((FIXTURES / "expected-v1.json").read_text())[name]
+    assert_allclose(model.predict_log_proba(X[:3]), expected["log_proba"], 1e-3, 1e-3)
+    assert_allclose(model.score_samples(X[:3]), expected["score_samples"], 1e-3, 1e-3)
+    assert len(model[-1].models_) == len(model[-1].sample(3)[0]) == 3
+    assert clone(model).fit(X, y).score(X, y) > 0.8
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([False, True]),
+        np.array([-5, 257], dtype=np.int16),
+        np.array([1.0, 2.0]),
+        np.array(["ja", "否"]),
+        np.array(["a", "b"], dtype=object),
+    ],
+)
+def test_labels_columns_and_parameters_keep_their_types(labels, path):
+    X, y = words()
+    X = [pd.DataFrame(x, columns=list("abcd")) for x in X]
+    model = BMMClassifier(
+        dict(zip(labels.tolist(), [np.int64(2), 2], strict=True)),
+        topology=np.array([[1, 1], [0, 1]]),
+        class_prior=(0.4, 0.6),
+        tau_g=np.inf,
+        memory=path.parent,
+    ).fit(X, labels[y % 2])
+    loaded = round_trip(model, path)
+    assert loaded.predict(X).dtype == labels.dtype
+    assert repr(loaded.get_params()) == repr(model.get_params())
+    assert loaded.feature_names_in_.tolist() == list("abcd")
+
+
+def test_a_random_state_is_kept(path):
+    loaded = round_trip(VectorQuantizer(random_state=np.random.RandomState(3)), path)
+    assert loaded.random_state.rand() == np.random.RandomState(3).rand()
+
+
+def test_what_cannot_be_saved_is_named(path):
+    class Custom(GMMHMMClassifier):
+        pass
+
+    for model, message in [
+        (make_pipeline(Framewise(MinMaxScaler())), "Framewise.transformer.*MinMaxScaler"),
+        (Custom(), "Custom"),
+        (GridSearchCV(GMMHMMClassifier(), {}).fit(*words()), "best_estimator_"),
+        (str(path), "an estimator and then a path"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            skbmm.save(model, path)
+    assert not list(path.parent.iterdir())
+
+
+def test_a_failed_save_leaves_the_earlier_file_whole(path, monkeypatch):
+    skbmm.save(GMMHMMClassifier(7), path)
+    path.chmod(0o600)
+    write = zipfile.ZipFile.writestr
+
+    def fill_the_disk(self, info, data):
+        if info.filename == "arrays/3":
+            raise OSError(28, "No space left on device")
+        write(self, info, data)
+
+    model = GMMHMMClassifier().fit(*words())
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile.ZipFile, "writestr", fill_the_disk)
+        with pytest.raises(OSError, match=r"No space.*model\.skbmm"):
+            skbmm.save(model, path)
+    assert skbmm.load(path).n_states == 7
+    assert list(path.parent.iterdir()) == [path]
+    skbmm.save(model, path)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def entries(path):
+    with zipfile.ZipFile(path) as file:
+        return {name: file.read(name) for name in file.namelist()}
+
+
+def write(path, contents, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path, "w", compression) as file:
+        for name, data in contents.items():
+            file.writestr(name, data)
+
+
+def test_newer_oversized_and_foreign_files_are_refused(path):
+    skbmm.save(Deltas(), path)
+    text = entries(path)["model.json"]
+    for change, message in [
+        (text.replace(b'"version":1', b'"version":2'), "format version 2.*Upgrade"),
+        (text.replace(b"Deltas", b"os.system"), "damaged"),
+        (text.replace(b'"state":{}', b'"state":{"__class__":1}'), "damaged"),
+        (b"[" * 10**5, "damaged"),
+    ]:
+        write(path, {"model.json": change})
+        with pytest.raises(ValueError, match=message):
+            skbmm.load(path)
+    write(path, {"model.json": text + b" " * 10**7}, zipfile.ZIP_DEFLATED)
+    with pytest.raises(ValueError, match="compressed"):
+        skbmm.load(path)
+    joblib.dump(Deltas(), path)
+    with pytest.raises(ValueError, match=r"model\.skbmm.*did not write it"):
+        skbmm.load(path)
+    os.truncate(path, archive.MAX_FILE_BYTES + 1)
+    with pytest.raises(ValueError, match="limit is 4 GiB"):
+        skbmm.load(path)
+
+
+def test_truncated_and_mutated_files_are_refused_or_unchanged(path):
+    X, y = words(12)
+    model = BMMClassifier(2, 1, **LINKED).fit(X, y)
+    skbmm.save(model, path)
+    whole, random = path.read_bytes(), np.random.default_rng(0)
+    for size in random.integers(len(whole), size=50):
+        path.write_bytes(whole[:size])
+        with pytest.raises(ValueError, match="damaged"):
+            skbmm.load(path)
+    for place in random.integers(len(whole), size=300):
+        mutated = bytearray(whole)
+        mutated[place] ^= int(random.integers(1, 256))
+        path.write_bytes(mutated)
+        try:
+            loaded = skbmm.load(path)
+        except ValueError:
+            continue
+        assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_edits_with_valid_checksums_never_crash(path):
+    X, y = words(12)
+    skbmm.save(BMMClassifier(2, 2, **LINKED).fit(X, y), path)
+    contents, random, outcomes = entries(path), np.random.default_rng(0), set()
+    for name in [name for name in contents if contents[name]] * 6 + ["model.json"] * 200:
+        data = bytearray(contents[name])
+        data[random.integers(len(data))] = random.choice(list(b"019-\x00\x7f\xff"))
+        write(path, contents | {name: bytes(data)})
+        try:
+            loaded = skbmm.load(path)
+        except ValueError:
+            outcomes.add("refused")
+            continue
+        try:
+            outcomes.add(len(loaded.align(X)))
+        except (ValueError, IndexError, AttributeError, TypeError):
+            continue
+    assert outcomes == {"refused", len(X)}
