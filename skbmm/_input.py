@@ -61,8 +61,8 @@ class SequenceInputMixin:
             self._saw_sequences: bool = bool(sequences.lengths.max() > 1)
             self.n_features_in_: int = sequences.frames.shape[1]
             vars(self).pop("feature_names_in_", None)
-            if sequences.columns:
-                self.feature_names_in_ = np.array(sequences.columns, dtype=object)
+            if sequences.feature_names:
+                self.feature_names_in_ = np.array(sequences.feature_names, dtype=object)
         else:
             self._check_features(sequences, is_table)
         return sequences, is_table
@@ -76,7 +76,7 @@ class SequenceInputMixin:
 
     def _check_features(self, sequences: Sequences, is_table: bool) -> None:
         expected = getattr(self, "feature_names_in_", None)
-        names = sequences.columns
+        names = sequences.feature_names
         if names and expected is not None and names != tuple(expected):
             raise ValueError(
                 f"X has columns {list(names)}, but fit saw {list(expected)}. The "
@@ -130,7 +130,7 @@ def _from_table(X: Any, symbols: bool, name: str) -> Sequences:
     if symbols and table.dtype.kind in "if" and (table[np.isfinite(table)] < 0).any():
         raise ValueError(f"Negative values in data passed to {name} as a table.")
     sequences = Sequences.from_lengths(table, np.ones(len(table), dtype=np.int64))
-    sequences.columns = column_names(X)
+    sequences.feature_names = column_names(X)
     return sequences
 
 
@@ -161,13 +161,13 @@ def _with_usable_frames(sequences: Sequences, symbols: bool) -> Sequences:
 def _from_objects(sequences: Sequences, symbols: bool) -> Sequences:
     frames = sequences._packed.frames()
     kinds = set(map(type, frames.flat))
+    if not all(issubclass(kind, str | bytes | int | np.integer) for kind in kinds):
+        _check_each(sequences, _is_present, "a missing value, such as NaN or None,")
     if any(issubclass(kind, str | bytes) for kind in kinds):
-        if not all(issubclass(kind, str | bytes | int | np.integer) for kind in kinds):
-            _check_each(sequences, _is_present, "a missing value")
         frames = np.array(frames.tolist(), dtype=str)
     elif symbols and all(issubclass(kind, int | np.integer) for kind in kinds):
         frames = frames.astype(np.int64)
-    else:
+    elif symbols or all(issubclass(kind, Number | np.bool_) for kind in kinds):
         frames = frames.astype(float)
     converted = sequences[:]
     converted.frames, converted.starts = frames, offsets_of(sequences.lengths)
@@ -175,7 +175,8 @@ def _from_objects(sequences: Sequences, symbols: bool) -> Sequences:
 
 
 def _is_present(objects: np.ndarray) -> np.ndarray:
-    present = [isinstance(x, str | bytes | Number) and x == x for x in objects.flat]
+    # NaN does not equal itself, and pandas.NA will not say.
+    present = [x is not None and str(x == x) == "True" for x in objects.flat]
     return np.reshape(present, objects.shape)
 
 

@@ -42,7 +42,69 @@ def check_link_parameters(estimator: Any) -> None:
 
 
 class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
-    """DOC"""
+    """Choose, for each state and feature, the nearby values that it should depend on.
+
+    A good link is informative in its own state, and not in the states that it
+    competes with. Information is in bits, from the frames that a bootstrap HMM aligns
+    to each state. See J. Bilmes, "Data-driven extensions to HMM statistical
+    dependencies".
+
+    In a pipeline it comes last, before a `BMMClassifier`.
+
+    Parameters
+    ----------
+    n_states, n_mix : default="auto"
+        The bootstrap HMM's size. "auto" leaves it to `estimator`.
+    estimator : GMMHMMClassifier, default=None
+        The bootstrap HMM's other settings, `n_jobs` among them.
+    n_links : int, default=5
+        The most links for each state and feature.
+    max_lag : int, default=10
+        How many frames away a link may reach.
+    context : {"past", "causal", "all"}, default="causal"
+        Earlier frames; also lower-numbered features of the same frame; or later frames
+        as well, which rules out `sample` and `stream`.
+    tau_u : float, default=5e-4
+        The least utility: a link's information in its own state, less that in the
+        confusable states.
+    tau_q : float, default=1e-3
+        The information that a link must exceed in its own state.
+    tau_g : float, default=0.75
+        A link is redundant if it shares this fraction of its information, or more,
+        with one already chosen.
+    tau_c : float, default=0.04
+        A link's information in the confusable states must be under this.
+    confusable : {"other-words", "all", "confused"}, default="other-words"
+        A state's rivals: the states of other words; all other states, as in the paper;
+        or other words' states, weighted by how much they are confused with its word.
+    debias : bool, default=True
+        Whether to subtract the information that chance alone would show. The paper
+        does not.
+    memory : str, path, joblib.Memory or None, default=None
+        Where to cache the bootstrap HMM and its correlations, so that a search over
+        the thresholds computes them once per fold.
+
+    Attributes
+    ----------
+    links_ : record array
+        A row per link, with ``label`` (the class, or with a lexicon the unit),
+        ``state``, ``feature``, ``parent``, ``lag`` (negative is the past), and its
+        ``utility`` and ``information`` in bits.
+    estimator_ : GMMHMMClassifier
+        The bootstrap HMM.
+    context_columns_ : ndarray of shape (n_columns, 2)
+        The lag and the parent of each column that `transform` appends.
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from skbmm import DependencySelector
+    >>> from skbmm.datasets import make_buried_sequences
+    >>> X, y = make_buried_sequences(random_state=0)
+    >>> links = DependencySelector(n_states=1, tau_u=0.05).fit(X, y).links_
+    >>> links[["label", "feature", "parent", "lag"]].tolist()
+    [(0, 1, 0, -2), (1, 2, 0, -2), (2, 1, 0, -3)]
+    """
 
     def __init__(
         self,
@@ -50,9 +112,9 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
         n_mix: int | str = "auto",
         *,
         estimator: GMMHMMClassifier | None = None,
-        n_links: int = 4,
-        max_lag: int = 7,
-        context: str = "past",
+        n_links: int = 6,
+        max_lag: int = 10,
+        context: str = "causal",
         tau_u: float = 5e-4,
         tau_q: float = 1e-3,
         tau_g: float = 0.75,

@@ -30,8 +30,8 @@ class Sequences:
         The row of `frames` at which each sequence starts.
     lengths : ndarray of shape (n_sequences,)
         The number of frames in each sequence.
-    columns : tuple of str, or None
-        The feature names, if the sequences were data frames.
+    feature_names : tuple of str, or None
+        The column names, if the sequences were data frames.
 
     Examples
     --------
@@ -47,7 +47,7 @@ class Sequences:
     frames: np.ndarray
     starts: np.ndarray
     lengths: np.ndarray
-    columns: tuple[str, ...] | None = None
+    feature_names: tuple[str, ...] | None = None
     ndim = 1
 
     def __init__(self, sequences: Iterable[Any]) -> None:
@@ -59,7 +59,7 @@ class Sequences:
                 f"Expected several sequences, but got one {type(sequences).__name__}. "
                 "If it is a single sequence, wrap it in a list."
             )
-        self.frames, self.lengths, self.columns = _join(list(sequences))
+        self.frames, self.lengths, self.feature_names = _join(list(sequences))
         self.starts = offsets_of(self.lengths)
 
     @classmethod
@@ -89,7 +89,7 @@ class Sequences:
         self = cls.__new__(cls)
         self.frames, self.lengths = frames, counts.astype(np.int64)
         self.starts = offsets_of(self.lengths)
-        self.columns = column_names(X)
+        self.feature_names = column_names(X)
         return self
 
     @property

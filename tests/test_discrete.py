@@ -30,7 +30,7 @@ def test_the_three_any_path_forms_agree():
         expected = diagonalised_any_path(word.start, word.transitions, word.emissions, x)
         assert model.log_likelihood([x])[0, 0] == pytest.approx(expected, rel=1e-6)
         # A stream always takes the direct recursion.
-        assert_allclose(model.stream().update(x), model.predict_log_proba([x])[0], rtol=1e-4)
+        assert_allclose(model.stream().update(x), model.predict_log_proba([x])[0], atol=1e-3)
 
 
 def test_any_path_accepts_an_impossible_sequence():

@@ -101,9 +101,9 @@ def test_a_string_is_a_sequence_of_characters():
 
 
 def test_missing_and_non_numeric_values_are_named():
-    with pytest.raises(ValueError, match="missing value in sequence 1, frame 1"):
+    with pytest.raises(ValueError, match="missing value.* in sequence 1, frame 1"):
         DiscreteHMMClassifier().fit([["a", "b"], ["a", None]], [0, 1])
-    with pytest.raises(ValueError, match="missing value in sequence 1, frame 1"):
+    with pytest.raises(ValueError, match="missing value.* in sequence 1, frame 1"):
         DiscreteHMMClassifier().fit([["a", "b"], ["a", np.nan]], [0, 1])
     table = pd.DataFrame({"x": [1.0, 2.0], "label": "walk"})
     with pytest.raises(ValueError, match="Leave out columns such as labels"):

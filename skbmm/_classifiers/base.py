@@ -15,6 +15,7 @@ from .._hmm.corpus import Corpus, make_corpus
 from .._hmm.graphs import WordGraphs
 from .._hmm.model import Model
 from .._hmm.packed import Packed, offsets_of
+from .._hmm.rejection import confidence
 from .._hmm.training import Paths, train
 from .._hmm.workers import Workers
 from .._input import SequenceInputMixin, read_examples, read_labels, warn_of_table
@@ -102,7 +103,6 @@ class BaseHMMClassifier(
         self.classes_, self._units = vocabulary.classes, vocabulary.units
         corpus = make_corpus(packed, class_indices(self.classes_, y), weights)
         self.class_prior_ = read_priors(self._setting("class_prior"), self.classes_, corpus)
-        self._lengths = calibration.length_statistics(corpus, len(self.classes_))
         return vocabulary, corpus
 
     def _train(
@@ -122,8 +122,15 @@ class BaseHMMClassifier(
     def _training_algorithm(self) -> str:
         return "viterbi" if self._setting("training") == "viterbi" else "forward"
 
-    def _calibrate(self, corpus: Corpus, workers: Workers) -> None:
-        self._calibration = calibration.calibrate(self._model, corpus, workers)
+    def _calibrate(self, corpus: Corpus, workers: Workers, criterion: str = "ml") -> None:
+        self._calibration = calibration.calibrate(
+            self._model,
+            corpus,
+            workers,
+            priors=self.class_prior_,
+            algorithm=self._setting("algorithm"),
+            criterion=criterion,
+        )
 
     def _fitted_model(self) -> Model:
         if "_model" not in vars(self):
@@ -169,8 +176,8 @@ class BaseHMMClassifier(
         with self._workers() as workers:
             return scoring.log_likelihoods(self._model, packed, algorithm, workers)
 
-    def _logits(self, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return self._calibration.logits(scores, lengths, self.class_prior_)
+    def _logits(self, packed: Packed) -> np.ndarray:
+        return self._calibration.logits(self._scores(packed), packed.lengths)
 
     def log_likelihood(self, X: Any) -> np.ndarray:
         """Return the log-likelihood of each sequence under each class's model.
@@ -200,8 +207,7 @@ class BaseHMMClassifier(
         -------
         ndarray of shape (n_sequences, n_classes)
         """
-        packed = self._read_fitted(X)
-        return calibration.normalise(self._logits(self._scores(packed), packed.lengths))
+        return calibration.normalise(self._logits(self._read_fitted(X)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the calibrated probability of each class.
@@ -228,17 +234,37 @@ class BaseHMMClassifier(
         -------
         ndarray of shape (n_sequences,)
         """
-        packed = self._read_fitted(X)
-        logits = self._logits(self._scores(packed), packed.lengths)
-        return self.classes_[logits.argmax(axis=1)]
+        words = self._logits(self._read_fitted(X)).argmax(axis=1)
+        return self.classes_[words]
 
-    def _read_with_words(self, X: Any, y: Any) -> tuple[Packed, np.ndarray | None]:
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return the confidence that each sequence belongs to any known class.
+
+        It is high if one class fits well and the others do not, and it does not
+        grow with the length. To reject unknown input, choose a threshold on
+        held-out data.
+
+        Parameters
+        ----------
+        X : sequences
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,)
+            At most zero. Higher is surer.
+        """
+        packed = self._read_fitted(X)
+        with self._workers() as workers:
+            return confidence(self._model, packed, self._scores(packed), workers)
+
+    def _read_with_words(self, X: Any, y: Any) -> tuple[Packed, np.ndarray]:
         self._fitted_model()
         sequences, _ = self._read(X, reset=False)
+        packed = self._encode(sequences)
         if y is None:
-            return self._encode(sequences), None
+            return packed, self._logits(packed).argmax(axis=1)
         labels = read_labels(y, sequences, type(self).__name__)
-        return self._encode(sequences), class_indices(self.classes_, labels)
+        return packed, class_indices(self.classes_, labels)
 
     def align(self, X: Any, y: ArrayLike | None = None) -> list[np.ndarray]:
         """Return the most likely state at each frame.
@@ -255,8 +281,6 @@ class BaseHMMClassifier(
             States as numbered in that class's entry of `models_`.
         """
         packed, words = self._read_with_words(X, y)
-        if words is None:
-            words = self._logits(self._scores(packed), packed.lengths).argmax(axis=1)
         check_lattice(self._model.graphs, packed)
         with self._workers() as workers:
             return scoring.best_paths(self._model, packed, words, workers)
@@ -264,8 +288,6 @@ class BaseHMMClassifier(
     def _deviance(self, X: Any, y: Any) -> tuple[float, int]:
         packed, words = self._read_with_words(X, y)
         scores, n_frames = self._scores(packed), int(packed.lengths.sum())
-        if words is None:
-            words = self._logits(scores.copy(), packed.lengths).argmax(axis=1)
         total = scores[np.arange(len(words)), words].sum()
         return -2 * float(total + n_frames * self._model.states.log_jacobian), n_frames
 
@@ -337,7 +359,7 @@ class BaseHMMClassifier(
         model = self._causal_model("sample")
         check_number("n_samples", n_samples, 1, integer=True)
         check_number("n_frames", n_frames, 1, integer=True, also=[None])
-        typical = n_frames or np.exp(self._lengths[:, 0].max())
+        typical = n_frames or np.exp(self._calibration.log_lengths[0].max())
         size = typical * (n_samples * self.n_features_in_ + model.graphs.largest)
         check_size(size, "The sample", "Draw fewer frames at a time.")
         random = check_random_state(random_state)
@@ -346,7 +368,7 @@ class BaseHMMClassifier(
         else:
             words = class_indices(self.classes_, np.array([label])).repeat(n_samples)
         if n_frames is None:
-            lengths = np.rint(random.lognormal(*self._lengths[words].T)).clip(1)
+            lengths = np.rint(random.lognormal(*self._calibration.log_lengths[:, words])).clip(1)
         else:
             lengths = np.full(n_samples, n_frames)
         lengths = lengths.astype(np.int64)

@@ -30,7 +30,70 @@ _PROCEDURE = ("algorithm", "training", "class_prior", "max_iter", "tol")
 
 
 class BMMClassifier(BaseGaussianClassifier):
-    """DOC"""
+    """Classify sequences with one Buried Markov Model per class.
+
+    A BMM is an HMM in which each feature also depends on a few features of nearby
+    frames, chosen per state to tell the classes apart. See J. Bilmes, "Data-driven
+    extensions to HMM statistical dependencies".
+
+    `fit` trains a `GMMHMMClassifier`, chooses links as `DependencySelector` does,
+    trains the linked model by EM, and then by `criterion`. After a
+    `DependencySelector` step it takes that step's HMM and links instead, and inherits
+    whatever it leaves at its default.
+
+    Parameters
+    ----------
+    n_states, n_mix : default="auto"
+        As in `GMMHMMClassifier`.
+    n_links, max_lag, context, confusable, debias, memory
+        As in `DependencySelector`, with the same defaults.
+    tau_u, tau_q, tau_g, tau_c : float
+        The thresholds of `DependencySelector`, with the same defaults.
+    link_shrinkage : float, default=50.0
+        A ridge that pulls link weights toward zero, in frames. 0 is the paper's rule.
+    n_context_classes : int, default=1
+        The paper's V. Above 1, frames are clustered, and each Gaussian has a version
+        for each cluster that the previous frame may be in.
+    training : {"baum-welch", "viterbi", "fixed-alignment"}, default="baum-welch"
+        "fixed-alignment" keeps the HMM's best paths, as the paper does.
+    criterion : {"ml", "mmi", "mce"}, default="mmi"
+        Stop at maximum likelihood, or go on to maximum mutual information or minimum
+        classification error.
+    topology, covariance_type, var_floor, silence, lexicon, algorithm, class_prior
+        As in `GMMHMMClassifier`, with the same defaults.
+    max_iter, tol, n_jobs, verbose
+        As in `GMMHMMClassifier`, with the same defaults.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    class_prior_ : ndarray of shape (n_classes,)
+    models_ : sequence of length n_classes
+        Each class's :ref:`parameters <word-models>`.
+    links_ : record array
+        A row per link, with ``label`` (the class, or with a lexicon the unit),
+        ``state``, ``feature``, ``parent``, ``lag`` (negative is the past), and its
+        ``utility`` and ``information`` in bits.
+    history_ : ndarray of shape (n_iter_,)
+        The penalised log-likelihood per frame before each EM update.
+    discriminative_history_ : ndarray
+        The objective of `criterion` per frame, at the start and after each step.
+    n_iter_ : int
+    converged_ : bool
+        Whether EM met `tol`.
+    n_parameters_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if the sequences were data frames.
+
+    Examples
+    --------
+    >>> from skbmm import BMMClassifier
+    >>> from skbmm.datasets import make_buried_sequences
+    >>> X, y = make_buried_sequences(300, random_state=0)
+    >>> BMMClassifier().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9
+    True
+    """
 
     _trainings = (*BaseGaussianClassifier._trainings, "fixed-alignment")
 
@@ -39,9 +102,9 @@ class BMMClassifier(BaseGaussianClassifier):
         n_states: Any = "auto",
         n_mix: int | str = "auto",
         *,
-        n_links: int = 4,
-        max_lag: int = 7,
-        context: str = "past",
+        n_links: int = 6,
+        max_lag: int = 10,
+        context: str = "causal",
         tau_u: float = 5e-4,
         tau_q: float = 1e-3,
         tau_g: float = 0.75,
@@ -57,10 +120,10 @@ class BMMClassifier(BaseGaussianClassifier):
         lexicon: Any = None,
         algorithm: str = "forward",
         training: str = "baum-welch",
-        criterion: str = "ml",
+        criterion: str = "mmi",
         class_prior: Any = None,
         max_iter: int = 20,
-        tol: float = 1e-2,
+        tol: float = 0.02,
         memory: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,

@@ -20,7 +20,68 @@ _LEAST_ALPHA = 1e-10
 
 
 class DiscreteHMMClassifier(BaseHMMClassifier):
-    """DOC"""
+    """Classify sequences of symbols with one hidden Markov model per class.
+
+    Symbols are integers or strings, and a plain string is a sequence of characters.
+    Several columns are independent streams. Symbols that `fit` never saw are passed
+    over.
+
+    Parameters
+    ----------
+    n_states : int, dict, list or "auto", default="auto"
+        The states of each class, or with a `lexicon` of each unit. "auto" follows the
+        sequences' length.
+    alpha : float, default=0.1
+        The count added to every symbol in every state. Zero is taken as 1e-10.
+    topology : {"left-right", "bakis", "ergodic"} or matrix, default="left-right"
+        The allowed moves: stay or go on; also skip one state; or any. A square matrix
+        is positive where a move is allowed, and its paths run from the first state
+        to the last.
+    lexicon : dict, list or None, default=None
+        Spells each class as a list of units, whose states the classes then share. A
+        word that is only in the lexicon is a class too.
+    class_prior : dict, list, "uniform" or None, default=None
+        By default, the classes' shares of the training data.
+    algorithm : {"forward", "viterbi", "any-path"}, default="forward"
+        Score by all paths, or by the best one. "any-path" takes the frames as
+        independent, which is faster and less accurate.
+    training : {"baum-welch", "viterbi"}, default="baum-welch"
+    max_iter : int, default=20
+        The most iterations of each stage of training.
+    tol : float, default=1e-3
+        EM stops when the penalised log-likelihood per frame gains less than this.
+    n_jobs : int, default=None
+        The number of threads, or of workers of joblib's active backend. It changes
+        no result.
+    verbose : int, default=0
+        Whether to print progress.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    class_prior_ : ndarray of shape (n_classes,)
+    models_ : sequence of length n_classes
+        Each class's :ref:`parameters <word-models>`.
+    symbols_ : ndarray of shape (n_symbols,)
+        The sorted symbols. With several streams, a list of those.
+    history_ : ndarray of shape (n_iter_,)
+        The penalised log-likelihood per frame before each EM update.
+    n_iter_ : int
+    converged_ : bool
+        Whether EM met `tol`.
+    n_parameters_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if the sequences were data frames.
+
+    Examples
+    --------
+    >>> from skbmm import DiscreteHMMClassifier
+    >>> X = ["AAACGT", "AACCGTT", "TTGCAA", "TGGCCA"]
+    >>> model = DiscreteHMMClassifier().fit(X, ["sense", "sense", "anti", "anti"])
+    >>> model.predict(["TTTGCA"]).tolist()
+    ['anti']
+    """
 
     _reads_symbols = True
     _algorithms = (*BaseHMMClassifier._algorithms, "any-path")
@@ -73,7 +134,7 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
     ) -> None:
         self._alphabet = find_alphabet(sequences._packed)
         vocabulary, corpus = self._prepare(self._encode(sequences), y, weights)
-        auto_states = auto_n_states(*vocabulary.unit_lengths(corpus))
+        auto_states = auto_n_states(vocabulary.unit_lengths(corpus))
         graphs = vocabulary.graphs(self.n_states, auto_states, self.topology, False)
         check_size(
             4 * graphs.n_states * int(self._alphabet.sizes.sum()),

@@ -7,8 +7,9 @@ import numpy as np
 from .._hmm.corpus import Corpus
 from .._hmm.gaussian import sizing
 from .._hmm.gaussian.discriminative import train_discriminatively
-from .._hmm.gaussian.growth import start_gaussian
+from .._hmm.gaussian.growth import silent_share, start_gaussian
 from .._hmm.gaussian.states import GaussianStates
+from .._hmm.graphs import WordGraphs
 from .._hmm.scaler import fit_scaler
 from .._hmm.workers import Workers
 from .._parameters import check_number, check_option, is_option
@@ -46,17 +47,17 @@ class BaseGaussianClassifier(BaseHMMClassifier):
     def _finish(self, corpus: Corpus, workers: Workers) -> None:
         """Apply the criterion to the likelihood-trained model, and calibrate it."""
         self.discriminative_history_ = np.empty(0)
-        if self.criterion != "ml" and len(self.classes_) > 1:
-            self._model, self.discriminative_history_, _ = train_discriminatively(
+        if self.criterion != "ml" and len(corpus.by_word()) > 1:
+            self._model, self.discriminative_history_ = train_discriminatively(
                 self._model,
                 corpus,
                 workers,
                 criterion=self.criterion,
                 algorithm=self._setting("algorithm"),
-                log_priors=np.zeros(len(self.classes_)),
                 max_iter=self._setting("max_iter"),
             )
-        self._calibrate(corpus, workers)
+        moved = len(self.discriminative_history_) > 1
+        self._calibrate(corpus, workers, self.criterion if moved else "ml")
 
 
 def check_statistics(n_components: int, d: int, n_links: int, full: bool) -> None:
@@ -69,7 +70,79 @@ def check_statistics(n_components: int, d: int, n_links: int, full: bool) -> Non
 
 
 class GMMHMMClassifier(BaseGaussianClassifier):
-    """DOC"""
+    """Classify sequences with one Gaussian-mixture hidden Markov model per class.
+
+    Training is deterministic, and does not depend on the features' units.
+
+    Parameters
+    ----------
+    n_states : int, dict, list or "auto", default="auto"
+        The states of each class, or with a `lexicon` of each unit. "auto" follows the
+        sequences' length and smoothness.
+    n_mix : int or "auto", default="auto"
+        The Gaussians of each state, or fewer where it has only a few frames. "auto"
+        follows each state's number of frames.
+    covariance_type : {"diag", "full"}, default="diag"
+    var_floor : float or "auto", default="auto"
+        The least variance, as a share of the feature's overall variance. "auto"
+        instead shrinks variances toward pooled ones, the more the less data there is.
+    silence : bool or "auto", default="auto"
+        Whether words may begin and end in one more state, which they all share. "auto"
+        tries it on left-right and Bakis models, and keeps it if the data use it.
+    topology : {"left-right", "bakis", "ergodic"} or matrix, default="left-right"
+        The allowed moves: stay or go on; also skip one state; or any. A square matrix
+        is positive where a move is allowed, and its paths run from the first state
+        to the last.
+    lexicon : dict, list or None, default=None
+        Spells each class as a list of units, whose states the classes then share. A
+        word that is only in the lexicon is a class too.
+    class_prior : dict, list, "uniform" or None, default=None
+        By default, the classes' shares of the training data.
+    algorithm : {"forward", "viterbi"}, default="forward"
+        Score by all paths, or by the best one.
+    training : {"baum-welch", "viterbi"}, default="baum-welch"
+    criterion : {"ml", "mmi", "mce"}, default="ml"
+        Stop at maximum likelihood, or go on to maximum mutual information or minimum
+        classification error.
+    max_iter : int, default=20
+        The most iterations of each stage of training.
+    tol : float, default=0.02
+        EM stops when the penalised log-likelihood per frame gains less than this.
+    n_jobs : int, default=None
+        The number of threads, or of workers of joblib's active backend. It changes
+        no result.
+    verbose : int, default=0
+        Whether to print progress.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    class_prior_ : ndarray of shape (n_classes,)
+    models_ : sequence of length n_classes
+        Each class's :ref:`parameters <word-models>`.
+    history_ : ndarray of shape (n_iter_,)
+        The penalised log-likelihood per frame before each EM update.
+    discriminative_history_ : ndarray
+        The objective of `criterion` per frame, at the start and after each step.
+    n_iter_ : int
+    converged_ : bool
+        Whether EM met `tol`.
+    n_parameters_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if the sequences were data frames.
+
+    Examples
+    --------
+    >>> from skbmm import GMMHMMClassifier
+    >>> from skbmm.datasets import load_japanese_vowels
+    >>> X, y = load_japanese_vowels("train")
+    >>> model = GMMHMMClassifier(n_states=3, n_mix=2).fit(X, y)
+    >>> model.predict(X[:2])
+    array([1, 1])
+    >>> model.models_[0].means.shape
+    (3, 2, 12)
+    """
 
     def __init__(
         self,
@@ -86,7 +159,7 @@ class GMMHMMClassifier(BaseGaussianClassifier):
         criterion: str = "ml",
         class_prior: Any = None,
         max_iter: int = 20,
-        tol: float = 1e-2,
+        tol: float = 0.02,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -112,13 +185,24 @@ class GMMHMMClassifier(BaseGaussianClassifier):
         vocabulary, corpus = self._prepare(sequences._packed, y, weights)
         scaler = fit_scaler(corpus)
         ordered = not is_option(self.topology, "ergodic")
-        auto_states = sizing.auto_n_states(*vocabulary.unit_lengths(corpus), scaler.roughness)
-        silence = self.silence is True
-        graphs = vocabulary.graphs(self.n_states, auto_states, self.topology, silence)
         n_mix = None if self.n_mix == "auto" else int(self.n_mix)
         full = self.covariance_type == "full"
-        check_statistics(graphs.n_states * (n_mix or 1), self.n_features_in_, 0, full)
-        check_lattice(graphs, corpus.packed)
+
+        def build(n_states: Any, silence: bool, sounding: float = 1.0) -> WordGraphs:
+            lengths = sounding * vocabulary.unit_lengths(corpus)
+            auto_states = sizing.auto_n_states(lengths, scaler.roughness)
+            graphs = vocabulary.graphs(n_states, auto_states, self.topology, silence)
+            check_statistics(graphs.n_states * (n_mix or 1), self.n_features_in_, 0, full)
+            check_lattice(graphs, corpus.packed)
+            return graphs
+
+        graphs = build(self.n_states, is_option(self.silence, True))
+        in_order = is_option(self.topology, "left-right", "bakis")
+        if self.silence == "auto" and in_order and graphs.n_words > 1:
+            # Few states, or a word's own would model the silence around it.
+            share = silent_share(build("auto", True, 2 / 3), corpus, workers, scaler)
+            if share:
+                graphs = build(self.n_states, True, 1 - share)
         model = start_gaussian(
             graphs,
             corpus,

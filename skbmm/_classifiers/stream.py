@@ -69,6 +69,6 @@ class Stream:
                 frames = frames.reshape((-1, 1) if one_feature else (1, -1))
         if len(frames):
             scores = self._score.extend(classifier._read_fitted([frames]))
-            logits = classifier._logits(scores, np.array([self.n_frames]))
+            logits = classifier._calibration.logits(scores, np.array([self.n_frames]))
             self._latest = normalise(logits)[0]
         return self._latest.copy()

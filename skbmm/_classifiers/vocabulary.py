@@ -13,6 +13,7 @@ from .._hmm.topology import TOPOLOGIES, Unit, check_moves, make_unit
 from .._parameters import check_number, is_option, is_per_key, per_key
 
 MAX_STATES = 10_000
+_MOST_ERGODIC_STATES = 8
 _MAX_VALUES = 1 << 28
 
 
@@ -34,15 +35,15 @@ class Vocabulary:
     spellings: list[list[int]]
     is_shared: bool
 
-    def unit_lengths(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
-        """Return each unit's mean number of frames, and its number of examples."""
+    def unit_lengths(self, corpus: Corpus) -> np.ndarray:
+        """Return each unit's mean number of frames."""
         n_words = len(self.classes)
         examples = np.bincount(corpus.words, corpus.weights, n_words)
         frames = np.bincount(corpus.words, corpus.weights * corpus.packed.lengths, n_words)
         sizes = np.array([len(spelling) for spelling in self.spellings])
         units = np.concatenate(self.spellings)
         counts = np.bincount(units, np.repeat(examples, sizes))
-        return np.bincount(units, np.repeat(frames / sizes, sizes)) / counts, counts
+        return np.bincount(units, np.repeat(frames / sizes, sizes)) / counts
 
     def graphs(
         self, n_states: Any, auto_states: np.ndarray, topology: Any, silence: bool
@@ -56,6 +57,8 @@ class Vocabulary:
             sizes = [n_states] * len(keys)
         for size in sizes:
             check_number("n_states", size, 1, MAX_STATES, integer=True, also=["auto"])
+        if is_option(topology, "ergodic"):  # its states do not divide up time
+            auto_states = np.minimum(auto_states, _MOST_ERGODIC_STATES)
         if not isinstance(topology, str):
             auto_states = np.full(len(keys), len(topology))
             if any(size not in ("auto", len(topology)) for size in sizes):

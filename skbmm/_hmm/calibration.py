@@ -1,31 +1,115 @@
-"""Turn scores into probabilities that can be believed."""
+"""Turn scores into probabilities that can be believed.
+
+Frames are far from independent, so raw posteriors are almost always 0 or 1. Scores
+are scaled down until the typical training sequence wins by a set margin, since that
+margin proves nearly the same wherever the best scale is measured on new speakers.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .corpus import Corpus
 from .model import Model
 from .record import Record
+from .scoring import log_likelihoods
 from .workers import Workers
+
+# Discriminative training widens margins on new data less than on its own.
+_MARGIN_AFTER = {"ml": 6.5, "mmi": 10.5, "mce": 10.5}
+_MAX_SEQUENCES = 512
+_LENGTH_WEIGHT = 0.5
+_LEAST_LENGTH_DEVIATION = 0.02
+_LENGTH_F_RATIO = 8.0
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration(Record):
-    scale: float
+    """Combines a sequence's scores, its length and the priors."""
 
-    def logits(
-        self, scores: np.ndarray, lengths: np.ndarray, priors: np.ndarray
-    ) -> np.ndarray:
-        """Turn log-likelihoods, in place, into log-probabilities plus a constant."""
-        scores *= (self.scale / lengths)[:, None]
+    scale: float  # of a score, times the root of the sequence's length
+    priors: np.ndarray
+    log_lengths: np.ndarray  # (2, words), the mean and the deviation
+    length_weight: float
+
+    @cached_property
+    def _log_priors(self) -> np.ndarray:
         with np.errstate(divide="ignore"):
-            scores += np.log(priors)
+            return np.log(self.priors)
+
+    def logits(self, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Turn log-likelihoods, in place, into log-probabilities plus a constant."""
+        scores *= np.minimum(self.scale / np.sqrt(lengths), 1.0)[:, None]
+        scores += self._log_priors
+        if self.length_weight:
+            # Student's t, so that a length unlike every word's favours none.
+            distinct, index = np.unique(lengths, return_inverse=True)
+            means, deviations = self.log_lengths
+            spread = np.sqrt(np.mean(deviations**2) + _LEAST_LENGTH_DEVIATION**2)
+            z = (np.log(distinct)[:, None] - means) / spread
+            scores -= (2.5 * self.length_weight * np.log1p(z**2 / 4))[index]
         return scores
 
 
-def calibrate(model: Model, corpus: Corpus, workers: Workers) -> Calibration:
-    return Calibration(3.0)
+def calibrate(
+    model: Model,
+    corpus: Corpus,
+    workers: Workers,
+    *,
+    priors: np.ndarray,
+    algorithm: str,
+    criterion: str,
+) -> Calibration:
+    step = -(-len(corpus) // _MAX_SEQUENCES)
+    sample = corpus.take(slice(step // 2, None, step))
+    scale = float(np.sqrt(sample.packed.lengths.max()))  # which leaves scores as they are
+    if len(priors) > 1:
+        scores = log_likelihoods(model, sample.packed, algorithm, workers)
+        scores /= np.sqrt(sample.packed.lengths)[:, None]
+        scale = min(scale, _MARGIN_AFTER[criterion] / typical_margin(scores, sample))
+        scale = _no_surer_than_training(scale, scores, sample)
+    return Calibration(scale, priors, *_length_model(corpus, len(priors)))
+
+
+def _no_surer_than_training(scale: float, scores: np.ndarray, corpus: Corpus) -> float:
+    """Lower the scale while that fits even the training data better."""
+    truth = np.arange(len(corpus)), corpus.words
+    scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -20 / scale)
+
+    def fit(scale: float) -> float:
+        return float((corpus.weights * normalise(scale * scores)[truth]).sum())
+
+    for _ in range(12):
+        if fit(0.8 * scale) <= fit(scale):
+            break
+        scale *= 0.8
+    return scale
+
+
+def margins(scores: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Return by how much each sequence's own word beats its best rival."""
+    rows = np.arange(len(words))
+    own = scores[rows, words]
+    scores[rows, words] = -np.inf
+    result = own - scores.max(axis=1)
+    scores[rows, words] = own
+    return result
+
+
+def typical_margin(scores: np.ndarray, corpus: Corpus) -> float:
+    """Return the median margin, unless some words are much closer than that."""
+    sizes = np.abs(margins(scores, corpus.words))
+
+    def median(rows: slice) -> float:
+        order = np.argsort(sizes[rows])
+        totals = corpus.weights[rows][order].cumsum()
+        return sizes[rows][order[np.searchsorted(totals, totals[-1] / 2)]]
+
+    closest = min(median(rows) for _, rows in corpus.by_word())
+    overall = median(slice(None))
+    # Two words with the same examples have no margin at all.
+    return float(max(min(overall, 2 * closest) if closest > 1e-3 else overall, 1e-3))
 
 
 def normalise(logits: np.ndarray) -> np.ndarray:
@@ -35,10 +119,23 @@ def normalise(logits: np.ndarray) -> np.ndarray:
     return logits
 
 
-def length_statistics(corpus: Corpus, n_words: int) -> np.ndarray:
-    """Return the mean and deviation of log-length per word; overall if it is unseen."""
+def _length_model(corpus: Corpus, n_words: int) -> tuple[np.ndarray, float]:
+    """Return each word's log-lengths, and how much they should count.
+
+    That follows the share of their variance that lies between words, and is zero
+    if chance could explain it.
+    """
     logs = np.log(corpus.packed.lengths)
     sums = np.array([np.bincount(corpus.words, corpus.weights * logs**k, n_words) for k in range(3)])
-    sums[:, sums[0] == 0] = sums.sum(axis=1, keepdims=True)
+    counts, seen = sums[0].copy(), sums[0] > 0
+    sums[:, ~seen] = sums.sum(axis=1, keepdims=True)
     means = sums[1] / sums[0]
-    return np.column_stack([means, np.sqrt(np.maximum(sums[2] / sums[0] - means**2, 0))])
+    variances = np.maximum(sums[2] / sums[0] - means**2, 0)
+    between = (counts * (means - np.average(means, weights=counts)) ** 2).sum()
+    within = (counts * (variances + _LEAST_LENGTH_DEVIATION**2)).sum()
+    freedom = counts.sum() - n_words
+    differ = seen.all() and freedom >= 2 * n_words and (
+        between * freedom > _LENGTH_F_RATIO * within * max(n_words - 1, 1)
+    )
+    weight = _LENGTH_WEIGHT * between / (between + within) if differ else 0.0
+    return np.array([means, np.sqrt(variances)]), float(weight)

@@ -68,9 +68,9 @@ class DiscreteStates(Record):
         return codes
 
 
-def auto_n_states(lengths: np.ndarray, examples: np.ndarray) -> np.ndarray:
-    """Return the states for units of these mean lengths and numbers of examples."""
-    return np.clip(np.rint(np.full(len(lengths), lengths.mean()) / 5), 1, 12).astype(int)
+def auto_n_states(lengths: np.ndarray) -> np.ndarray:
+    """Return the states for units of these mean lengths."""
+    return np.full(len(lengths), np.clip(round(0.5 * lengths.mean() ** 0.8), 1, 20))
 
 
 def start_discrete(

@@ -1,127 +1,155 @@
-"""Discriminative training of Gaussian states, links included."""
+"""Discriminative training of Gaussian states, links included.
+
+The objective is the sum of a loss on each sequence's posterior, less a penalty for
+leaving the likelihood estimate. L-BFGS climbs it, and takes no step that lowers it.
+"""
 
 from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
+from ..calibration import margins, normalise, typical_margin
 from ..corpus import Corpus
 from ..model import Model
 from ..scoring import log_likelihoods
-from ..training import Training, gather
+from ..training import gather
 from ..workers import Workers
 from .neighbourhood import Neighbourhood
 from .states import GaussianStates
 
-K = dict(kappa=1.0, boost=0.0, pull=0.0, tau=20.0, iters=10, cut=.03, hook=None, pw=1.0, dtol=0.0, rel=0)
+K = dict(kappa=3.0, tau=0.8, iters=20, cut=0.3, dtol=0.01)
 _MEMORY = 5
-_MAX_TRIALS = 5
+_MAX_TRIALS = 3
 
 
 class _Point(NamedTuple):
     position: np.ndarray
     model: Model
-    objective: float
-    slopes: np.ndarray  # of the objective, by each sequence's score under each word
+    value: float
+    errors: float
+    pulls: np.ndarray  # how much the value falls with each rival word's score
+
+
+class _Objective:
+    """The objective, in units of log-likelihood, around one model."""
+
+    def __init__(
+        self, model: Model, corpus: Corpus, workers: Workers, criterion: str, algorithm: str
+    ) -> None:
+        assert isinstance(model.states, GaussianStates)
+        self.corpus, self.workers = corpus, workers
+        self.criterion, self.algorithm = criterion, algorithm
+        self.graphs, self.truth = model.graphs, (np.arange(len(corpus)), corpus.words)
+        statistics = gather(model, corpus, workers, algorithm).states
+        stiffness = np.full(len(statistics), K["tau"] * corpus.packed.values.shape[1])
+        if model.graphs.silence:  # moved, it would hand background noise to the words
+            stiffness[-1] = np.inf
+        self.space = Neighbourhood(model.states, statistics, stiffness)
+        self.mean_length = corpus.n_frames / corpus.weights.sum()
+        # A word with no example could only be pushed away from everything.
+        self.unseen = np.bincount(corpus.words, minlength=model.graphs.n_words) == 0
+
+        scores = self._scores(model)
+        self.sharpness = K["kappa"] / typical_margin(scores, corpus)
+        self.start = self._point(np.zeros(self.space.size), model, scores)
+
+    def _scores(self, model: Model) -> np.ndarray:
+        scores = log_likelihoods(model, self.corpus.packed, self.algorithm, self.workers)
+        scores /= self.corpus.packed.lengths[:, None]
+        scores[:, self.unseen] = -np.inf
+        return scores
+
+    def at(self, position: np.ndarray) -> _Point:
+        model = Model(self.graphs, self.space.states_at(position))
+        return self._point(position, model, self._scores(model))
+
+    def _point(self, position: np.ndarray, model: Model, scores: np.ndarray) -> _Point:
+        errors = self.corpus.weights[margins(scores, self.corpus.words) <= 0].sum()
+        scores *= self.sharpness
+        gains = normalise(scores)[self.truth]
+        pulls = np.exp(scores, out=scores)
+        if self.criterion == "mce":  # the chance of an error, not its logarithm
+            gains = pulls[self.truth] - 1
+            pulls *= pulls[self.truth][:, None]
+        pulls[self.truth] = 0.0
+        pulls *= (self.mean_length / self.corpus.packed.lengths)[:, None]
+        total = _dot(self.corpus.weights, gains) * self.mean_length / self.sharpness
+        return _Point(position, model, total - _dot(position, position) / 2, errors, pulls)
+
+    def slope(self, point: _Point) -> np.ndarray:
+        """Return the gradient, from only the rivals that pull the hardest."""
+        ranked = np.sort(point.pulls, axis=None)
+        totals = np.cumsum(ranked)
+        least = ranked[np.searchsorted(totals, K["cut"] * totals[-1])]
+        weights = np.where(point.pulls >= least, -point.pulls, 0.0)
+        weights[self.truth] = -weights.sum(axis=1)
+        rows, words = np.nonzero(weights)
+        order = np.lexsort((self.corpus.packed.lengths[rows], words))
+        rows, words = rows[order], words[order]
+        pairs = self.corpus.take(rows)
+        pairs = replace(pairs, words=words, weights=pairs.weights * weights[rows, words])
+        statistics = gather(point.model, pairs, self.workers, self.algorithm).states
+        assert isinstance(point.model.states, GaussianStates)
+        return self.space.gradient(point.model.states, statistics) - point.position
 
 
 def train_discriminatively(
-    model: Model,
-    corpus: Corpus,
-    workers: Workers,
-    *,
-    criterion: str,
-    algorithm: str,
-    log_priors: np.ndarray,
-    max_iter: int,
-) -> Training:
-    assert isinstance(model.states, GaussianStates)
-    statistics = gather(model, corpus, workers, algorithm).states
-    counts = statistics[..., 0].reshape(model.states.weights.shape)
-    space = Neighbourhood(model.states, statistics, K["tau"] + K["pull"] * counts)
-    truth = np.arange(len(corpus)), corpus.words
-    lengths = corpus.packed.lengths[:, None]
-    mean_length = corpus.n_frames / corpus.weights.sum()
-    kappa = K["kappa"]
-    first = log_likelihoods(model, corpus.packed, algorithm, workers)
-    if K["rel"]:
-        s = first / lengths
-        own = s[truth].copy(); s[truth] = -np.inf
-        kappa /= np.median(own - s.max(1))
-    scale = kappa / mean_length * (mean_length / lengths) ** K["pw"]
-
-    def evaluate(position: np.ndarray, scores=None) -> _Point:
-        trial = Model(model.graphs, space.states_at(position))
-        if scores is None:
-            scores = log_likelihoods(trial, corpus.packed, algorithm, workers)
-        logits = scores * scale + log_priors
-        logits[truth] -= K["boost"]
-        log_posteriors = log_softmax(logits, axis=1)
-        slopes = -np.exp(log_posteriors)
-        right = -slopes[truth]
-        slopes[truth] += 1
-        gains = log_posteriors[truth]
-        if criterion == "mce":
-            gains, slopes = right - 1, slopes * right[:, None]
-        total = (corpus.weights * gains).sum() * mean_length / kappa
-        return _Point(position, trial, total - _dot(position, position) / 2, slopes * scale * mean_length / kappa)
-
-    def gradient(point: _Point) -> np.ndarray:
-        pulls = np.sort(-point.slopes[point.slopes < 0])
-        totals = np.cumsum(pulls)
-        least = pulls[np.searchsorted(totals, K["cut"] * totals[-1])] if len(pulls) else 1.0
-        slopes = np.where(point.slopes <= -least, point.slopes, 0.0)
-        slopes[truth] = -slopes.sum(axis=1)
-        words, rows = np.nonzero(slopes.T)
-        order = np.lexsort((lengths[rows, 0], words))
-        words, rows = words[order], rows[order]
-        pairs = replace(corpus.take(rows), words=words, weights=corpus.weights[rows] * slopes[rows, words])
-        K["n"] = len(rows)
-        statistics = gather(point.model, pairs, workers, algorithm).states
-        return space.gradient(point.model.states, statistics) - point.position
-
-    point = evaluate(np.zeros(space.size), first)
-    history = [point.objective]
-    memory: deque = deque(maxlen=_MEMORY)
-    slope = gradient(point)
-    n_eval = 0
-    for it in range(K["iters"]):
-        direction = _direction(slope, memory)
-        promise = _dot(slope, direction)
-        if not promise > 0:
+    model: Model, corpus: Corpus, workers: Workers, *, criterion: str, algorithm: str, max_iter: int
+) -> tuple[Model, np.ndarray]:
+    """Return the improved model, and the objective per frame at every step."""
+    objective = _Objective(model, corpus, workers, criterion, algorithm)
+    point, history = objective.start, [objective.start.value]
+    memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
+    previous = None
+    # The loss only stands in for the errors, so a model that has clearly more is
+    # passed through but not returned.
+    most_errors = point.errors + 2 * np.sqrt(point.errors + 1)
+    n_kept = 1
+    for _ in range(min(max_iter, K["iters"])):
+        slope = objective.slope(point)
+        if previous is not None:
+            moved, change = point.position - previous[0], previous[1] - slope
+            if _dot(moved, change) > 0:
+                memory.append((moved, change))
+        previous = point.position, slope
+        better = _search(objective, point, slope, _direction(slope, memory))
+        if better is None:
             break
-        step = min(1.0, -0.5 * point.objective / promise)
-        for _ in range(_MAX_TRIALS):
-            trial = evaluate(point.position + step * direction)
-            n_eval += 1
-            gain = trial.objective - point.objective
-            if gain > 0:
-                break
-            step *= max(0.1, 0.5 * step * promise / (step * promise - gain))
-        else:
+        point = better
+        history.append(point.value)
+        if point.errors <= most_errors:
+            model, n_kept = point.model, len(history)
+        workers.report(f"{criterion} step {len(history) - 1}: {point.value / corpus.n_frames:.5f}")
+        if history[-1] - history[-2] < K["dtol"] * -history[-1]:
             break
-        history.append(trial.objective)
-        if K["hook"]:
-            K["hook"](it, trial.model, n_eval, trial.objective / history[0], K["n"])
-        if it == K["iters"] - 1 or gain < -K["dtol"] * trial.objective:
-            point = trial
-            break
-        new_slope = gradient(trial)
-        moved, change = trial.position - point.position, slope - new_slope
-        if _dot(moved, change) > 0:
-            memory.append((moved, change))
-        point, slope = trial, new_slope
-    return Training(point.model, np.array(history) / corpus.n_frames, False)
+    return model, np.array(history[:n_kept]) / corpus.n_frames
+
+
+def _search(
+    objective: _Objective, point: _Point, slope: np.ndarray, direction: np.ndarray
+) -> _Point | None:
+    """Shorten the step along `direction` until it gains, or give up."""
+    promise = _dot(slope, direction)
+    if not promise > 0 > point.value:
+        return None
+    step = min(1.0, -0.5 * point.value / promise)  # the value cannot pass zero
+    for _ in range(_MAX_TRIALS):
+        trial = objective.at(point.position + step * direction)
+        gain = trial.value - point.value
+        if gain > 0:
+            return trial
+        step *= max(0.1, 0.5 * step * promise / (step * promise - gain))
+    return None
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    """Not BLAS, whose sum depends on its number of threads."""
+    """Not by BLAS, whose rounding depends on its number of threads."""
     return float(np.einsum("i,i", a, b))
 
 
-def _direction(slope: np.ndarray, memory) -> np.ndarray:
+def _direction(slope: np.ndarray, memory: deque[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """Apply the L-BFGS estimate of the inverse curvature."""
     direction, shares = slope.copy(), []
     for moved, change in reversed(memory):

@@ -17,6 +17,7 @@ from .states import GaussianStates
 
 _PASSES_PER_SIZE = 2
 _LEAST_FRAMES_TO_SPLIT = 4.0
+_FRAMES_FOR_TRIAL = 1 << 12
 _FRAMES_FOR_GATE = 1 << 14
 
 
@@ -36,7 +37,7 @@ def start_gaussian(
     n_states, d = graphs.n_states, len(scaler.center)
     states = GaussianStates(
         scaler,
-        Prior(sizing.LOWEST_FLOOR if floor is None else floor, np.ones(d), 0.0, 0.0),
+        Prior(sizing.LOWEST_FLOOR if floor is None else floor, np.ones((n_states, d)), 0.0, 0.0),
         weights=np.ones((n_states, 1, 1)),
         intercepts=np.zeros((n_states, 1, 1, d)),
         link_weights=np.zeros((n_states, 1, 1, d, 0)),
@@ -49,13 +50,13 @@ def start_gaussian(
     counts = statistics.states[:, 0, 0].copy()
     if floor is None:
         variances = states.updated(statistics.states).variances[:, 0, 0]
-        states = replace(states, prior=sizing.auto_prior(variances, counts, scaler))
+        states = replace(states, prior=sizing.auto_prior(variances, counts, graphs))
     model = Model(
         graphs.updated(statistics.starts, statistics.arcs, blend=0.02),
         states.updated(_fill_empty_states(statistics.states, graphs)),
     )
 
-    targets = sizing.auto_n_mix(counts, corpus, d, full) if n_mix is None else n_mix
+    targets = sizing.auto_n_mix(counts, d, full) if n_mix is None else n_mix
     size = 1
     while size < np.max(targets):
         workers.report(f"growing from {size} Gaussians a state")
@@ -67,6 +68,30 @@ def start_gaussian(
         wanted = np.minimum(targets, size) + np.zeros(n_states, dtype=int)
         model = Model(model.graphs, _split(model.states, statistics.states[..., 0], wanted))
     return model
+
+
+def silent_share(graphs: WordGraphs, corpus: Corpus, workers: Workers, scaler: Scaler) -> float:
+    """Try graphs with silence on a small model, and return its share of the frames.
+
+    That is zero unless it is large, comes on both sides, and is unlike the rest.
+    """
+    sample = corpus.thinned(_FRAMES_FOR_TRIAL)
+    model = start_gaussian(
+        graphs, sample, workers, scaler=scaler, n_mix=1, full=False, floor=None, ordered=True, algorithm="forward"
+    )
+    for _ in range(2 * _PASSES_PER_SIZE):
+        statistics = gather(model, sample, workers)
+        model = updated(model, statistics)
+    counts = statistics.states[:, 0, 0]
+    # The first arc of a word is the loop on its leading silence.
+    firsts = graphs.node_offsets[:-1]
+    leading = statistics.starts[firsts].sum() + statistics.arcs[graphs.arc_offsets[firsts]].sum()
+    shares = np.array([leading, counts[-1] - leading]) / counts.sum()
+    assert isinstance(model.states, GaussianStates)
+    means, variances = model.states.intercepts[-1], model.states.covariances[-1]
+    unlikeness = (means**2 + variances - 1 - np.log(variances))[..., scaler.factor > 0].sum() / 2
+    is_real = shares.sum() > 1 / 6 and shares.min() > 1 / 40 and unlikeness > 1
+    return float(shares.sum()) if is_real else 0.0
 
 
 def _fill_empty_states(statistics: np.ndarray, graphs: WordGraphs) -> np.ndarray:

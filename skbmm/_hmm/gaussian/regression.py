@@ -21,9 +21,14 @@ class Prior(Record):
     """What keeps estimates sane on little data, for standardised features."""
 
     floor: float  # the least variance in any direction
-    variances: np.ndarray  # (d,), what variances shrink toward
+    variances: np.ndarray  # (S, d), what variances shrink toward
     strength: float  # in frames
     ridge: float  # in frames; pulls link weights toward zero
+
+    @property
+    def squares(self) -> np.ndarray:
+        """The squared residuals that it adds, for arrays of shape (S, M, V, d)."""
+        return self.strength * self.variances[:, None, None]
 
 
 @lru_cache(maxsize=8)
@@ -59,7 +64,7 @@ def fit_diagonal(
     if weights.size:
         weights = np.linalg.solve(scatter[..., 1:, 1:], weights[..., None])[..., 0]
     squares = scatter[..., 0, 0] - np.vecdot(weights, scatter[..., 1:, 0])
-    variances = (squares + prior.strength * prior.variances) / (counts + prior.strength)
+    variances = (squares + prior.squares) / (counts + prior.strength)
     intercepts = means[..., 0] - np.vecdot(weights, means[..., 1:])
     return intercepts, weights, np.maximum(variances, prior.floor)
 
@@ -84,7 +89,7 @@ def fit_full(
     weights = weights.reshape(*counts.shape, -1, d).mT
     to_residuals = residual_map(weights)
     squares = to_residuals @ scatter @ to_residuals.mT
-    squares += np.diag(prior.strength * prior.variances)
+    squares += prior.squares[..., None] * np.eye(d)
     covariances = squares / (counts + prior.strength)[..., None, None]
     return (to_residuals @ means[..., None])[..., 0], weights, _floored(covariances, prior)
 

@@ -1,23 +1,49 @@
-"""What "auto" means: sizes and shrinkage that follow the data."""
+"""What "auto" means: sizes and shrinkage that follow the data.
+
+The constants were chosen for five corpora at once; doc/benchmarks.rst says how.
+"""
 
 import numpy as np
 
-from ..corpus import Corpus
-from ..scaler import Scaler
+from ..graphs import WordGraphs
 from .regression import Prior
 
-LOWEST_FLOOR = 1e-3
-K = dict(strength=20.0, floor=0.1, per=300, maxmix=8, inflate=1.0)
+LOWEST_FLOOR = 1e-6
+K = dict(strength=300.0, v0=0.4, per=150, maxmix=12, inflate=1.0, sk=0.55, own=0.5, floor=0.01)
 
 
-def auto_prior(variances: np.ndarray, counts: np.ndarray, scaler: Scaler) -> Prior:
-    pooled = np.average(variances, axis=0, weights=counts)
-    return Prior(max(LOWEST_FLOOR, K["floor"] * pooled.mean()), pooled * K["inflate"], K["strength"], 0.0)
+def auto_n_states(lengths: np.ndarray, roughness: float) -> np.ndarray:
+    """Return the states for units of these mean lengths.
+
+    Longer sequences get more, though not in proportion. Frames that are mostly
+    noise show less of a shape, and get fewer.
+    """
+    lengths = lengths ** K["own"] * lengths.mean() ** (1 - K["own"])
+    n_states = K["sk"] * lengths**0.8 / np.sqrt(max(2 * roughness, 1.0))
+    return np.rint(n_states).clip(1, 50).astype(int)
 
 
-def auto_n_mix(counts: np.ndarray, corpus: Corpus, d: int, full: bool) -> np.ndarray:
-    return np.clip(counts // K["per"], 1, K["maxmix"]).astype(int)
+def auto_n_mix(counts: np.ndarray, d: int, full: bool) -> np.ndarray:
+    """Return the Gaussians for states that have these numbers of frames."""
+    frames = K["per"] * (max(d / 4, 1) if full else 1)
+    return np.rint(np.sqrt(counts / frames)).clip(1, K["maxmix"]).astype(int)
 
 
-def auto_n_states(lengths: np.ndarray, examples: np.ndarray, roughness: float) -> np.ndarray:
-    return np.clip(np.rint(np.full(len(lengths), lengths.mean()) / 4), 1, 30).astype(int)
+def auto_prior(variances: np.ndarray, counts: np.ndarray, graphs: WordGraphs) -> Prior:
+    """Shrink every Gaussian's variances toward those pooled over all states.
+
+    Frames are far from independent, so the pull is strong. But a feature whose
+    variance differs much between words may tell them apart by just that, and is
+    pooled within each word.
+    """
+    firsts = np.flatnonzero(np.diff(graphs.state_units, prepend=-1))
+    squares = np.add.reduceat(variances * counts[:, None], firsts)
+    frames = np.add.reduceat(counts, firsts)[:, None] + 1e-300
+    own = np.log(np.maximum(squares / frames, LOWEST_FLOOR))
+    pooled = np.log(np.maximum(squares.sum(axis=0) / frames.sum(), LOWEST_FLOOR))
+    words = slice(len(graphs.unit_sizes))
+    spread = own[words].var(axis=0) - np.mean(40 / frames[words].clip(1))  # less chance
+    alike = 1 / (1 + (spread.clip(0) / K["v0"]) ** 4)
+    targets = K["inflate"] * np.exp(alike * pooled + (1 - alike) * own)
+    floor = max(K["floor"] * targets.mean(axis=1).min(), LOWEST_FLOOR)
+    return Prior(floor, targets[graphs.state_units], K["strength"], ridge=0.0)

@@ -45,6 +45,13 @@ class GaussianStates(Record):
     def variances(self) -> np.ndarray:
         return np.diagonal(self.covariances, 0, -2, -1) if self.is_full else self.covariances
 
+    @property
+    def precisions(self) -> np.ndarray:
+        """The diagonals of the inverse covariances."""
+        if self.is_full:
+            return np.diagonal(np.linalg.inv(self.covariances), 0, -2, -1)
+        return 1 / self.covariances
+
     @cached_property
     def log_jacobian(self) -> float:
         return -float(np.log(self.scaler.scale).sum())
@@ -149,15 +156,13 @@ class GaussianStates(Record):
         penalty = _PSEUDO_COUNT * np.log(self.weights[used]).sum()
         if not (prior.strength or prior.ridge):
             return float(penalty)
-        covariances, link_weights = self.covariances[used], self.link_weights[used]
         if self.is_full:
-            precisions = np.diagonal(np.linalg.inv(covariances), 0, -2, -1)
-            log_determinant = np.linalg.slogdet(covariances)[1].sum()
+            log_determinants = np.linalg.slogdet(self.covariances)[1]
         else:
-            precisions, log_determinant = 1 / covariances, np.log(covariances).sum()
-        squares = prior.ridge * np.vecdot(link_weights, link_weights)
-        squares += prior.strength * prior.variances
-        penalty -= ((squares * precisions).sum() + prior.strength * log_determinant) / 2
+            log_determinants = np.log(self.covariances).sum(axis=-1)
+        squares = prior.squares + prior.ridge * np.vecdot(self.link_weights, self.link_weights)
+        costs = np.vecdot(squares, self.precisions) + prior.strength * log_determinants
+        penalty -= costs[used].sum() / 2
         return float(penalty)
 
     def n_parameters(self) -> int:
