@@ -34,7 +34,9 @@ class Alphabet(Record):
             return False
         items = X if isinstance(X, list | tuple) or hasattr(X, "dtype") else ()
         first = next(iter(items), None)
-        return isinstance(first, str) and not np.isin(list(first), self.streams[0]).all()
+        return (
+            isinstance(first, str) and not np.isin(list(first), self.streams[0]).all()
+        )
 
     def encode(self, packed: Packed) -> Packed:
         """Return the symbols' codes. An unknown symbol gets one past the last."""

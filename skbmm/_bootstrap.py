@@ -25,7 +25,8 @@ def make_template(transformer: Any, kind: type[Estimator], *sizes: str) -> Estim
     """Return the transformer's `estimator`, with the sizes that it sets itself."""
     if not isinstance(transformer.estimator, kind | None):
         raise ValueError(
-            f"estimator must be a {kind.__name__} or None, got {transformer.estimator!r}."
+            f"estimator must be a {kind.__name__} or None, got "
+            f"{transformer.estimator!r}."
         )
     template = kind() if transformer.estimator is None else clone(transformer.estimator)
     for name in sizes:
@@ -35,7 +36,10 @@ def make_template(transformer: Any, kind: type[Estimator], *sizes: str) -> Estim
 
 
 def train_bootstrap(
-    classifier: BaseHMMClassifier, sequences: Sequences, y: np.ndarray, weights: np.ndarray
+    classifier: BaseHMMClassifier,
+    sequences: Sequences,
+    y: np.ndarray,
+    weights: np.ndarray,
 ) -> Corpus:
     """Fit the classifier, and return its training data as the engine takes them."""
     classifier.fit(sequences, y, weights)
@@ -48,7 +52,9 @@ def call_cached(
 ) -> Any:
     """Return ``function(template, *arguments)``, from the cache if it is there."""
     runtime = {name: getattr(template, name) for name in _RUNTIME}
-    cached = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
+    cached = check_memory(
+        os.fspath(memory) if isinstance(memory, os.PathLike) else memory
+    )
     cached = cached.cache(_call, ignore=["runtime"])
     key = clone(template).set_params(**_RUNTIME)
     return cached(__version__, function, key, arguments, runtime)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._hmm.gaussian.links import Links
+from ._hmm.record import record_array
 from ._sequences import Sequences
 
 if TYPE_CHECKING:
@@ -36,9 +37,14 @@ class Selection:
         state = state - (np.cumsum(graphs.unit_sizes) - graphs.unit_sizes)[unit]
         if self.bootstrap.lexicon is None:
             state += graphs.silence  # as models_ and align count them
-        return np.rec.fromarrays(
-            [units[unit], state, feature, *(part[where] for part in self.links)],
-            names="label,state,feature,parent,lag,utility,information",
+        return record_array(
+            label=units[unit],
+            state=state,
+            feature=feature,
+            parent=self.links.parents[where],
+            lag=self.links.lags[where],
+            utility=self.links.utility[where],
+            information=self.links.information[where],
         )
 
 

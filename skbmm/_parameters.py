@@ -1,4 +1,4 @@
-"""Checks on estimators' parameters, and the promise that a failed fit changes nothing."""
+"""Checks on parameters, and the promise that a failed fit changes nothing."""
 
 import functools
 import math

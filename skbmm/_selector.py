@@ -57,7 +57,7 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
         The bootstrap HMM's size. "auto" leaves it to `estimator`.
     estimator : GMMHMMClassifier, default=None
         The bootstrap HMM's other settings, `n_jobs` among them.
-    n_links : int, default=5
+    n_links : int, default=8
         The most links for each state and feature.
     max_lag : int, default=10
         How many frames away a link may reach.
@@ -72,7 +72,7 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
     tau_g : float, default=0.75
         A link is redundant if it shares this fraction of its information, or more,
         with one already chosen.
-    tau_c : float, default=0.04
+    tau_c : float, default=0.03
         A link's information in the confusable states must be under this.
     confusable : {"other-words", "all", "confused"}, default="other-words"
         A state's rivals: the states of other words; all other states, as in the paper;
@@ -112,7 +112,7 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
         n_mix: int | str = "auto",
         *,
         estimator: GMMHMMClassifier | None = None,
-        n_links: int = 6,
+        n_links: int = 8,
         max_lag: int = 10,
         context: str = "causal",
         tau_u: float = 5e-4,
@@ -240,5 +240,7 @@ def _measure(
     with bootstrap._workers(bootstrap.verbose) as workers:
         workers.report("measuring the candidate links")
         evidence = links.gather_evidence(model, corpus, workers, before, after)
-        confusions = links.unit_confusions(model, corpus, workers) if with_confusions else None
+        confusions = (
+            links.unit_confusions(model, corpus, workers) if with_confusions else None
+        )
     return bootstrap, evidence, confusions

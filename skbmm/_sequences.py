@@ -159,7 +159,7 @@ def _as_frames(item: Any, name: str) -> np.ndarray:
     if isinstance(item, str):
         item = _characters(item)
     elif isinstance(item, np.ma.MaskedArray):
-        item = item.astype(float).filled(np.nan)
+        item = np.ma.filled(item.astype(float), np.nan)
     try:
         frames = item if isinstance(item, np.memmap) else np.asarray(item)
     except ValueError as error:
@@ -226,7 +226,7 @@ def _lengths(items: list[Any]) -> np.ndarray:
 
 def _unpad(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if isinstance(block, np.ma.MaskedArray):
-        block = block.astype(float).filled(np.nan)
+        block = np.ma.filled(block.astype(float), np.nan)
     n_sequences, n_frames, n_features = block.shape
     lengths = np.full(n_sequences, n_frames, dtype=np.int64)
     if block.dtype.kind == "f" and block.size:

@@ -182,7 +182,10 @@ class CodewordTyer(SequenceInputMixin, TransformerMixin, BaseEstimator):
 
 
 def _count(
-    template: DiscreteHMMClassifier, sequences: Sequences, y: np.ndarray, weights: np.ndarray
+    template: DiscreteHMMClassifier,
+    sequences: Sequences,
+    y: np.ndarray,
+    weights: np.ndarray,
 ) -> tuple[DiscreteHMMClassifier, np.ndarray]:
     """Do all the work that the tree's settings do not change."""
     corpus = train_bootstrap(template, sequences, y, weights)
@@ -190,10 +193,14 @@ def _count(
         return template, tying.count_halves(template._model, corpus, workers)
 
 
-def _tied(untied: DiscreteHMMClassifier, mappings: list[np.ndarray]) -> DiscreteHMMClassifier:
+def _tied(
+    untied: DiscreteHMMClassifier, mappings: list[np.ndarray]
+) -> DiscreteHMMClassifier:
     """Return the classifier in which a codeword is as likely as all its members."""
     sizes = np.array([mapping.max() + 1 for mapping in mappings])
-    columns = np.concatenate([m + k for m, k in zip(mappings, offsets_of(sizes), strict=True)])
+    columns = np.concatenate(
+        [m + k for m, k in zip(mappings, offsets_of(sizes), strict=True)]
+    )
     states = untied._states
     probabilities = np.zeros((len(states.probabilities), sizes.sum()))
     np.add.at(probabilities.T, columns, states.probabilities.T)

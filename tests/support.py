@@ -43,7 +43,9 @@ GAUSSIAN = {
     "gmm-mce": GMMHMMClassifier(3, 2, criterion="mce"),
     "bmm-auto": BMMClassifier(),
     "bmm": BMMClassifier(3, 2, **LINKED),
-    "bmm-contexts": BMMClassifier(3, 2, n_context_classes=3, context="causal", **LINKED),
+    "bmm-contexts": BMMClassifier(
+        3, 2, n_context_classes=3, context="causal", **LINKED
+    ),
     "bmm-full": BMMClassifier(3, 2, covariance_type="full", **LINKED),
     "bmm-paper": BMMClassifier(
         3,
@@ -64,7 +66,9 @@ DISCRETE = {
     "discrete-viterbi": DiscreteHMMClassifier(
         4, topology="bakis", training="viterbi", algorithm="viterbi"
     ),
-    "discrete-any-path": DiscreteHMMClassifier(2, lexicon=LEXICON, algorithm="any-path"),
+    "discrete-any-path": DiscreteHMMClassifier(
+        2, lexicon=LEXICON, algorithm="any-path"
+    ),
 }
 
 

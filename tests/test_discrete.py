@@ -27,10 +27,14 @@ def test_the_three_any_path_forms_agree():
     word, random = model.models_[0], np.random.default_rng(0)
     for length in (1, 30, MAX_TABLE_FRAMES, MAX_TABLE_FRAMES + 1):
         x = random.integers(8, size=length)
-        expected = diagonalised_any_path(word.start, word.transitions, word.emissions, x)
+        expected = diagonalised_any_path(
+            word.start, word.transitions, word.emissions, x
+        )
         assert model.log_likelihood([x])[0, 0] == pytest.approx(expected, rel=1e-6)
         # A stream always takes the direct recursion.
-        assert_allclose(model.stream().update(x), model.predict_log_proba([x])[0], atol=1e-3)
+        assert_allclose(
+            model.stream().update(x), model.predict_log_proba([x])[0], atol=1e-3
+        )
 
 
 def test_any_path_accepts_an_impossible_sequence():
@@ -53,7 +57,9 @@ def test_streams_of_symbols_are_independent(algorithm):
     X, y = words()
     X = to_symbols(X, n_streams=2)
     model = DiscreteHMMClassifier(3, algorithm=algorithm).fit(X, y)
-    assert_allclose(model.log_likelihood(X), reference.log_likelihood(model, X), rtol=1e-5)
+    assert_allclose(
+        model.log_likelihood(X), reference.log_likelihood(model, X), rtol=1e-5
+    )
 
 
 def planted_groups(n, n_groups=6, size=8, seed=0):
@@ -62,7 +68,8 @@ def planted_groups(n, n_groups=6, size=8, seed=0):
     tables = random.dirichlet(np.full(n_groups, 0.5), size=(4, 3))
     y = np.arange(n) % 4
     groups = [
-        np.concatenate([random.choice(n_groups, 12, p=row) for row in tables[k]]) for k in y
+        np.concatenate([random.choice(n_groups, 12, p=row) for row in tables[k]])
+        for k in y
     ]
     return [g * size + random.integers(size, size=len(g)) for g in groups], y
 
@@ -111,13 +118,18 @@ def test_tying_ignores_the_order_and_counts_the_weights():
 @pytest.mark.parametrize("n", [4, 8])
 def test_tying_on_next_to_no_data_does_not_collapse(n):
     X, y = planted_groups(n, size=60)
-    assert make_pipeline(CodewordTyer(), DiscreteHMMClassifier()).fit(X, y).score(X, y) == 1
+    assert (
+        make_pipeline(CodewordTyer(), DiscreteHMMClassifier()).fit(X, y).score(X, y)
+        == 1
+    )
 
 
 def test_a_search_tunes_the_codebook_and_tau(tmp_path, monkeypatch):
     X, y = words(60)
     fits, fit = [], DiscreteHMMClassifier.fit
-    monkeypatch.setattr(DiscreteHMMClassifier, "fit", lambda *a: fits.append(1) or fit(*a))
+    monkeypatch.setattr(
+        DiscreteHMMClassifier, "fit", lambda *a: fits.append(1) or fit(*a)
+    )
     pipeline = make_pipeline(
         VectorQuantizer(), CodewordTyer(memory=tmp_path), DiscreteHMMClassifier()
     )
@@ -133,12 +145,16 @@ def test_the_quantiser_gives_the_nearest_centre_of_each_stream():
     for stream, centres in enumerate(quantizer.codebooks_):
         block = np.hsplit(X.frames, 2)[stream]
         distances = (((block[:, None] - centres) / block.std(axis=0)) ** 2).sum(axis=2)
-        assert_array_equal(quantizer.transform(X).frames[:, stream], distances.argmin(1))
+        assert_array_equal(
+            quantizer.transform(X).frames[:, stream], distances.argmin(1)
+        )
     few = VectorQuantizer().fit([np.array([1.0, 2, 1, 5])])
     assert_allclose(np.sort(few.codebooks_[0].ravel()), [1, 2, 5])
 
 
-@pytest.mark.parametrize("kind", [GMMHMMClassifier, BMMClassifier, DiscreteHMMClassifier])
+@pytest.mark.parametrize(
+    "kind", [GMMHMMClassifier, BMMClassifier, DiscreteHMMClassifier]
+)
 def test_a_word_with_no_example_is_recognised_from_its_units(kind):
     random = np.random.default_rng(0)
     lexicon = {word: list(word) for word in ["ab", "bc", "cda", "db", "cab", "ad"]}

@@ -120,7 +120,9 @@ def test_units_do_not_matter(template, change):
     changed = clone(template).fit([change(x) for x in X], y)
     X_changed = [change(x) for x in X_test]
     assert_array_equal(changed.predict(X_changed), plain.predict(X_test))
-    assert_allclose(changed.predict_proba(X_changed), plain.predict_proba(X_test), atol=0.02)
+    assert_allclose(
+        changed.predict_proba(X_changed), plain.predict_proba(X_test), atol=0.02
+    )
 
 
 @on_numbers
@@ -158,14 +160,18 @@ def test_array_types_and_layouts(template, tmp_path):
         [x.repeat(2, axis=0)[::2] for x in X],
         Sequences.from_lengths(np.asfortranarray(np.concatenate(X)), lengths),
         Sequences.from_lengths(np.load(tmp_path / "x.npy", mmap_mode="r"), lengths),
-        np.array([np.pad(x, ((0, 40 - len(x)), (0, 0)), constant_values=np.nan) for x in X]),
+        np.array(
+            [np.pad(x, ((0, 40 - len(x)), (0, 0)), constant_values=np.nan) for x in X]
+        ),
     ]:
         before = pickle.dumps(form)
         assert_array_equal(clone(template).fit(form, y).log_likelihood(form), expected)
         assert pickle.dumps(form) == before
 
 
-@pytest.mark.parametrize("kind", [GMMHMMClassifier, BMMClassifier, DiscreteHMMClassifier])
+@pytest.mark.parametrize(
+    "kind", [GMMHMMClassifier, BMMClassifier, DiscreteHMMClassifier]
+)
 @pytest.mark.parametrize("labels", [["no", "yes"], [False, True], [-5, -1], [1, 257]])
 def test_labels_are_kept_as_given(kind, labels):
     X, y = data_for(kind())
@@ -177,7 +183,12 @@ def test_labels_are_kept_as_given(kind, labels):
 
 @on_symbols
 @pytest.mark.parametrize(
-    "names", [list("abcdefgh"), [f"/page/{k}" for k in range(8)], [-3, 0, 1, 2, 256, 257, 10**9, 10**18]]
+    "names",
+    [
+        list("abcdefgh"),
+        [f"/page/{k}" for k in range(8)],
+        [-3, 0, 1, 2, 256, 257, 10**9, 10**18],
+    ],
 )
 def test_symbols_of_any_kind(template, names):
     X, y = words()
@@ -215,7 +226,9 @@ def test_threads_give_the_same_results(template):
             assert_array_equal(result, expected)
 
 
-@pytest.mark.parametrize("kind", [GMMHMMClassifier, BMMClassifier, DiscreteHMMClassifier])
+@pytest.mark.parametrize(
+    "kind", [GMMHMMClassifier, BMMClassifier, DiscreteHMMClassifier]
+)
 @pytest.mark.parametrize(
     "moves",
     [
@@ -373,7 +386,9 @@ def test_random_shapes_and_parameters_give_finite_scores(seed):
     if kind is DiscreteHMMClassifier:
         settings.update(alpha=pick(0, 0.1, 100), algorithm=pick("forward", "any-path"))
         X = [np.rint(x) for x in X]
-        X = list(CodewordTyer(tau=pick(0, 1)).fit_transform(X, y, sample_weight=weights))
+        X = list(
+            CodewordTyer(tau=pick(0, 1)).fit_transform(X, y, sample_weight=weights)
+        )
     else:
         settings.update(
             n_mix=pick("auto", 1, 3, 8),

@@ -19,7 +19,7 @@ from skbmm._hmm.kernels import LEVEL, LEVELS, vectorised
 
 
 def test_the_level_can_be_forced():
-    assert LEVEL == (os.environ.get("SKBMM_SIMD") or LEVELS[0])
+    assert (os.environ.get("SKBMM_SIMD") or LEVELS[0]) == LEVEL
     assert vectorised.__name__.endswith(LEVEL)
     result = subprocess.run(
         [sys.executable, "-c", "import skbmm"],
@@ -49,7 +49,9 @@ def corruptions(record):
             spoilt = corruptions(value)
         elif isinstance(value, np.ndarray) and value.size:
             spoilt = [value[:-1], value[..., :-1], value[::-1], value[None], 0 * value]
-            for wrong in (-3, 7, 10**6) if value.dtype.kind == "i" else (np.nan, -np.inf):
+            for wrong in (
+                (-3, 7, 10**6) if value.dtype.kind == "i" else (np.nan, -np.inf)
+            ):
                 spoilt.append(value.copy())
                 spoilt[-1].flat[value.size // 2] = wrong
         else:
@@ -58,7 +60,12 @@ def corruptions(record):
             yield replace(record, **{field.name: change})
 
 
-@each({k: (GAUSSIAN | DISCRETE)[k] for k in ("bmm-contexts", "bmm-full", "discrete-any-path")})
+@each(
+    {
+        k: (GAUSSIAN | DISCRETE)[k]
+        for k in ("bmm-contexts", "bmm-full", "discrete-any-path")
+    }
+)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_spoilt_model_raises_or_returns(template):
     X, y = data_for(template, 20)

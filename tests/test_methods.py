@@ -10,7 +10,9 @@ from support import DISCRETE, GAUSSIAN, LINKED, data_for, each, words
 
 from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier
 
-every_causal = each({k: v for k, v in (GAUSSIAN | DISCRETE).items() if k != "bmm-paper"})
+every_causal = each(
+    {k: v for k, v in (GAUSSIAN | DISCRETE).items() if k != "bmm-paper"}
+)
 
 
 @every_causal
@@ -21,7 +23,9 @@ def test_a_stream_agrees_with_predict_log_proba_however_it_is_cut(template):
     assert_allclose(np.exp(stream.update(x[:0])), model.class_prior_)
     for end in [1, 2, 3, 5, 40, 41, 1300, 1500]:
         result = stream.update(x[start] if end == start + 1 else x[start:end])
-        assert_allclose(result, model.predict_log_proba([x[:end]])[0], rtol=1e-6, atol=1e-5)
+        assert_allclose(
+            result, model.predict_log_proba([x[:end]])[0], rtol=1e-6, atol=1e-5
+        )
         start = end
     assert stream.n_frames == 1500
 

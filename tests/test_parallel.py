@@ -40,7 +40,9 @@ def test_an_error_in_a_thread_reaches_the_caller(task, monkeypatch):
 def test_dask_gives_the_same_model_and_is_not_sent_the_frames_again(task, monkeypatch):
     distributed = pytest.importorskip("dask.distributed")
     X, y, template, expected = task
-    search = GridSearchCV(GMMHMMClassifier(), {"n_states": [1, 3]}, scoring="neg_log_loss", cv=2)
+    search = GridSearchCV(
+        GMMHMMClassifier(), {"n_states": [1, 3]}, scoring="neg_log_loss", cv=2
+    )
     local_scores = clone(search).fit(X, y).cv_results_["mean_test_score"]
     with (
         distributed.LocalCluster(
@@ -51,7 +53,9 @@ def test_dask_gives_the_same_model_and_is_not_sent_the_frames_again(task, monkey
     ):
         sent, scatter = [], client.scatter
         monkeypatch.setattr(
-            client, "scatter", lambda data, **k: sent.append(data is X.frames) or scatter(data, **k)
+            client,
+            "scatter",
+            lambda data, **k: sent.append(data is X.frames) or scatter(data, **k),
         )
         model = clone(template).set_params(n_jobs=-1).fit(X, y)
         # Once each for the bootstrap, the links and the BMM, of some twenty passes.
@@ -69,7 +73,9 @@ def test_a_memory_map_is_read_in_chunks(tmp_path, dtype):
     y = np.arange(30_000) % 2
     frames[:] = np.random.default_rng(0).integers(100, size=frames.shape, dtype=np.int8)
     frames[:, 0] += 50 * y.repeat(100).astype(dtype)
-    X = Sequences.from_lengths(np.load(tmp_path / "x.npy", mmap_mode="r"), [100] * len(y))
+    X = Sequences.from_lengths(
+        np.load(tmp_path / "x.npy", mmap_mode="r"), [100] * len(y)
+    )
     tracemalloc.start()
     score = GMMHMMClassifier(2, 1, max_iter=1).fit(X[::-1], y[::-1]).score(X, y)
     peak = tracemalloc.get_traced_memory()[1]

@@ -46,7 +46,10 @@ def test_a_model_without_links_says_so(ax):
 
 @pytest.mark.parametrize(
     "steps",
-    [(DependencySelector(), BMMClassifier()), (VectorQuantizer(8), DiscreteHMMClassifier())],
+    [
+        (DependencySelector(), BMMClassifier()),
+        (VectorQuantizer(8), DiscreteHMMClassifier()),
+    ],
 )
 def test_an_alignment_goes_through_a_pipeline(steps, ax):
     X, y = words()

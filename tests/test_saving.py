@@ -56,7 +56,8 @@ def pipeline_data(name):
     y = np.array(["down", "up", "über"] * 6)
     t = np.arange(2400 if name == "audio" else 30)[:, None]
     X = [
-        np.sin((0.3 + 0.2 * (k % 3) + 0.01 * k) * t * [1, 2, 3, 4]) + 0.4 * np.sin(t**2 * [1.1, 1.3, 1.7, 1.9] + k)
+        np.sin((0.3 + 0.2 * (k % 3) + 0.01 * k) * t * [1, 2, 3, 4])
+        + 0.4 * np.sin(t**2 * [1.1, 1.3, 1.7, 1.9] + k)
         for k in range(len(y))
     ]
     return [x[:, 0] * np.hanning(len(x)) for x in X] if name == "audio" else X, y
@@ -141,7 +142,10 @@ def test_what_cannot_be_saved_is_named(path):
         pass
 
     for model, message in [
-        (make_pipeline(Framewise(MinMaxScaler())), "Framewise.transformer.*MinMaxScaler"),
+        (
+            make_pipeline(Framewise(MinMaxScaler())),
+            "Framewise.transformer.*MinMaxScaler",
+        ),
         (Custom(), "Custom"),
         (GridSearchCV(GMMHMMClassifier(), {}).fit(*words()), "best_estimator_"),
         (str(path), "an estimator and then a path"),
@@ -231,7 +235,9 @@ def test_edits_with_valid_checksums_never_crash(path):
     X, y = words(12)
     skbmm.save(BMMClassifier(2, 2, **LINKED).fit(X, y), path)
     contents, random, outcomes = entries(path), np.random.default_rng(0), set()
-    for name in [name for name in contents if contents[name]] * 6 + ["model.json"] * 200:
+    for name in [name for name in contents if contents[name]] * 6 + [
+        "model.json"
+    ] * 200:
         data = bytearray(contents[name])
         data[random.integers(len(data))] = random.choice(list(b"019-\x00\x7f\xff"))
         write(path, contents | {name: bytes(data)})

@@ -99,7 +99,9 @@ def test_a_million_frames_match_the_reference():
         # With two states in a row, a path is just the time of its one move.
         first, second = reference.emission_scores(classifier, model, x).T
         stay, move = np.log(model.transitions[0])
-        paths = (first + stay).cumsum()[:-1] - stay + move + second[::-1].cumsum()[-2::-1]
+        paths = (
+            (first + stay).cumsum()[:-1] - stay + move + second[::-1].cumsum()[-2::-1]
+        )
         assert score == pytest.approx(logsumexp(paths), rel=1e-6)
 
 

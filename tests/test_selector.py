@@ -45,7 +45,10 @@ def test_links_match_a_plain_version_of_the_papers_steps(context, confusable):
     states = np.concatenate([2 * k + path for k, path in zip(y, paths, strict=True)])
     mean = np.concatenate(X).mean(axis=0)
     windows = np.vstack(
-        [np.hstack([reference.shifted(x, lag, mean) for lag in range(-2, 3)]) for x in X]
+        [
+            np.hstack([reference.shifted(x, lag, mean) for lag in range(-2, 3)])
+            for x in X
+        ]
     )
     squared = np.array([np.corrcoef(windows[states == s].T) ** 2 for s in range(6)])
     bits, counts = -0.5 * np.log2(1 - squared.clip(max=1 - 1e-6)), np.bincount(states)
@@ -68,7 +71,14 @@ def test_links_match_a_plain_version_of_the_papers_steps(context, confusable):
             fresh = all(pooled[j, k] < tau["tau_g"] * own[j] for k in chosen)
             if own[j] > tau["tau_q"] and fresh and rival[j] < tau["tau_c"]:
                 chosen.append(j)
-                row = (*divmod(state, 2), i, j % 4, j // 4 - 2, own[j] - rival[j], own[j])
+                row = (
+                    *divmod(state, 2),
+                    i,
+                    j % 4,
+                    j // 4 - 2,
+                    own[j] - rival[j],
+                    own[j],
+                )
                 expected.append(row)
     assert len(expected) > 15
     assert_allclose(selector.links_.tolist(), expected, atol=1e-5)
@@ -103,7 +113,11 @@ def test_a_search_tunes_each_threshold_either_way(name, values, tmp_path, monkey
     for estimator, key in (flat, name), (steps, f"dependencyselector__{name}"):
         fits.clear()
         search = GridSearchCV(
-            estimator, {key: values}, cv=GroupKFold(3), scoring="neg_log_loss", refit=False
+            estimator,
+            {key: values},
+            cv=GroupKFold(3),
+            scoring="neg_log_loss",
+            refit=False,
         )
         search.fit(X, y, groups=np.arange(90) % 9)
         assert len(fits) == 3

@@ -85,7 +85,9 @@ def test_a_table_is_one_frame_sequences():
     table = np.concatenate(X)
     expected = GMMHMMClassifier().fit(X, y).log_likelihood(X)
     for form in (table, table.tolist(), pd.DataFrame(table)):
-        assert_array_equal(GMMHMMClassifier().fit(form, y).log_likelihood(form), expected)
+        assert_array_equal(
+            GMMHMMClassifier().fit(form, y).log_likelihood(form), expected
+        )
     assert Deltas().fit_transform(table).shape == (len(X), 8)
     with pytest.warns(UserWarning, match=r"X\[:, :, None\]"):
         GMMHMMClassifier(3).fit(table, y)
@@ -101,9 +103,9 @@ def test_a_string_is_a_sequence_of_characters():
 
 
 def test_missing_and_non_numeric_values_are_named():
-    with pytest.raises(ValueError, match="missing value.* in sequence 1, frame 1"):
+    with pytest.raises(ValueError, match=r"missing value.* in sequence 1, frame 1"):
         DiscreteHMMClassifier().fit([["a", "b"], ["a", None]], [0, 1])
-    with pytest.raises(ValueError, match="missing value.* in sequence 1, frame 1"):
+    with pytest.raises(ValueError, match=r"missing value.* in sequence 1, frame 1"):
         DiscreteHMMClassifier().fit([["a", "b"], ["a", np.nan]], [0, 1])
     table = pd.DataFrame({"x": [1.0, 2.0], "label": "walk"})
     with pytest.raises(ValueError, match="Leave out columns such as labels"):

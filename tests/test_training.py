@@ -91,7 +91,9 @@ def test_a_discrete_step_counts_symbols_by_occupancy():
         for stream in range(2):
             occupancy, _ = reference.posteriors(old, emissions)
             np.add.at(counts[stream], X[k][:, stream], occupancy)
-    assert_allclose(new.emissions, (counts / counts.sum(1, keepdims=True)).mT, atol=1e-5)
+    assert_allclose(
+        new.emissions, (counts / counts.sum(1, keepdims=True)).mT, atol=1e-5
+    )
 
 
 @every_classifier
@@ -137,7 +139,9 @@ def test_the_floor_is_relative_to_the_global_variance():
     X, y = words()
     X = [x * [1, 10, 100, 1000] for x in X]
     classifier = GMMHMMClassifier(3, 2, var_floor=0.9).fit(X, y)
-    least = np.min([model.variances.min(axis=(0, 1)) for model in classifier.models_], 0)
+    least = np.min(
+        [model.variances.min(axis=(0, 1)) for model in classifier.models_], 0
+    )
     assert_allclose(least, 0.9 * np.concatenate(X).var(axis=0), rtol=1e-6)
 
 

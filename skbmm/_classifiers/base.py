@@ -23,7 +23,13 @@ from .._parallel import JoblibWorkers
 from .._parameters import all_or_nothing, check_n_jobs, check_number, check_option
 from .._sequences import Sequences
 from .stream import Stream
-from .vocabulary import Vocabulary, check_size, class_indices, read_priors, read_vocabulary
+from .vocabulary import (
+    Vocabulary,
+    check_size,
+    class_indices,
+    read_priors,
+    read_vocabulary,
+)
 from .word_models import WordModel, WordModels
 
 
@@ -102,7 +108,9 @@ class BaseHMMClassifier(
         vocabulary = read_vocabulary(y, self._setting("lexicon"))
         self.classes_, self._units = vocabulary.classes, vocabulary.units
         corpus = make_corpus(packed, class_indices(self.classes_, y), weights)
-        self.class_prior_ = read_priors(self._setting("class_prior"), self.classes_, corpus)
+        self.class_prior_ = read_priors(
+            self._setting("class_prior"), self.classes_, corpus
+        )
         return vocabulary, corpus
 
     def _train(
@@ -122,7 +130,9 @@ class BaseHMMClassifier(
     def _training_algorithm(self) -> str:
         return "viterbi" if self._setting("training") == "viterbi" else "forward"
 
-    def _calibrate(self, corpus: Corpus, workers: Workers, criterion: str = "ml") -> None:
+    def _calibrate(
+        self, corpus: Corpus, workers: Workers, criterion: str = "ml"
+    ) -> None:
         self._calibration = calibration.calibrate(
             self._model,
             corpus,
@@ -368,17 +378,23 @@ class BaseHMMClassifier(
         else:
             words = class_indices(self.classes_, np.array([label])).repeat(n_samples)
         if n_frames is None:
-            lengths = np.rint(random.lognormal(*self._calibration.log_lengths[:, words])).clip(1)
+            lengths = np.rint(
+                random.lognormal(*self._calibration.log_lengths[:, words])
+            ).clip(1)
         else:
             lengths = np.full(n_samples, n_frames)
         lengths = lengths.astype(np.int64)
 
-        frames = [model.sample(w, lengths[words == w], random) for w in np.unique(words)]
+        frames = [
+            model.sample(w, lengths[words == w], random) for w in np.unique(words)
+        ]
         order = np.argsort(words, kind="stable")
         starts = np.empty_like(lengths)
         starts[order] = offsets_of(lengths[order])
         joined = Packed(np.concatenate(frames), starts, lengths).frames()
-        return Sequences.from_lengths(self._decode(joined), lengths), self.classes_[words]
+        return Sequences.from_lengths(self._decode(joined), lengths), self.classes_[
+            words
+        ]
 
     def stream(self) -> Stream:
         """Start classifying one sequence whose frames arrive bit by bit.

@@ -102,7 +102,7 @@ class BMMClassifier(BaseGaussianClassifier):
         n_states: Any = "auto",
         n_mix: int | str = "auto",
         *,
-        n_links: int = 6,
+        n_links: int = 8,
         max_lag: int = 10,
         context: str = "causal",
         tau_u: float = 5e-4,
@@ -184,8 +184,9 @@ class BMMClassifier(BaseGaussianClassifier):
         _, corpus = self._prepare(sequences._packed, y, weights)
         if len(self.classes_) != len(bootstrap.classes_):
             raise ValueError(
-                f"The DependencySelector was fitted on the classes {bootstrap.classes_}, "
-                f"but y has {self.classes_}. Fit both on the same data, as a pipeline does."
+                "The DependencySelector was fitted on the classes "
+                f"{bootstrap.classes_}, but y has {self.classes_}. Fit both on the "
+                "same data, as a pipeline does."
             )
         self.links_ = selection.table(self._units)
         workers.report(f"{len(self.links_)} links chosen")
@@ -228,7 +229,9 @@ class BMMClassifier(BaseGaussianClassifier):
         incoming = selection.bootstrap.get_params() | selection.settings
         for name in (*_STRUCTURE, *LINK_PARAMETERS):
             own = getattr(self, name)
-            if not (same_value(own, _DEFAULTS[name]) or same_value(own, incoming[name])):
+            if not (
+                same_value(own, _DEFAULTS[name]) or same_value(own, incoming[name])
+            ):
                 direct = name in (*LINK_PARAMETERS, "n_states", "n_mix")
                 raise ValueError(
                     f"BMMClassifier has {name}={own!r}, but its links were chosen with "

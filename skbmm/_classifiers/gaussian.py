@@ -192,7 +192,9 @@ class GMMHMMClassifier(BaseGaussianClassifier):
             lengths = sounding * vocabulary.unit_lengths(corpus)
             auto_states = sizing.auto_n_states(lengths, scaler.roughness)
             graphs = vocabulary.graphs(n_states, auto_states, self.topology, silence)
-            check_statistics(graphs.n_states * (n_mix or 1), self.n_features_in_, 0, full)
+            check_statistics(
+                graphs.n_states * (n_mix or 1), self.n_features_in_, 0, full
+            )
             check_lattice(graphs, corpus.packed)
             return graphs
 

@@ -39,7 +39,9 @@ class Vocabulary:
         """Return each unit's mean number of frames."""
         n_words = len(self.classes)
         examples = np.bincount(corpus.words, corpus.weights, n_words)
-        frames = np.bincount(corpus.words, corpus.weights * corpus.packed.lengths, n_words)
+        frames = np.bincount(
+            corpus.words, corpus.weights * corpus.packed.lengths, n_words
+        )
         sizes = np.array([len(spelling) for spelling in self.spellings])
         units = np.concatenate(self.spellings)
         counts = np.bincount(units, np.repeat(examples, sizes))
@@ -109,12 +111,18 @@ def read_vocabulary(labels: np.ndarray, lexicon: Any) -> Vocabulary:
     words = classes.tolist()
     spellings = per_key("lexicon", lexicon, words, "word")
     for word, spelling in zip(words, spellings, strict=True):
-        if isinstance(spelling, Mapping) or not is_per_key(spelling) or not len(spelling):
+        if (
+            isinstance(spelling, Mapping)
+            or not is_per_key(spelling)
+            or not len(spelling)
+        ):
             raise ValueError(
                 f"lexicon must spell {word!r} as a list of one or more units, got "
                 f"{spelling!r}."
             )
-    units = _sorted_array({u for spelling in trained_spellings for u in spelling}, "units")
+    units = _sorted_array(
+        {u for spelling in trained_spellings for u in spelling}, "units"
+    )
     index = {unit: k for k, unit in enumerate(units.tolist())}
     for word, spelling in zip(words, spellings, strict=True):
         for unit in spelling:
@@ -146,7 +154,7 @@ def class_indices(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def read_priors(class_prior: Any, classes: np.ndarray, corpus: Corpus) -> np.ndarray:
     if class_prior is None:
-        priors = np.bincount(corpus.words, corpus.weights, len(classes))
+        priors = np.bincount(corpus.words, corpus.weights, len(classes)).astype(float)
         # A word with no example is no rarer than the rarest that has one.
         priors[priors == 0] = priors[priors > 0].min()
     elif is_option(class_prior, "uniform"):
@@ -160,6 +168,7 @@ def read_priors(class_prior: Any, classes: np.ndarray, corpus: Corpus) -> np.nda
             raise ValueError("class_prior must be above 0 for at least one class.")
     else:
         raise ValueError(
-            f"class_prior must be None, 'uniform', a dict or a list, got {class_prior!r}."
+            "class_prior must be None, 'uniform', a dict or a list, got "
+            f"{class_prior!r}."
         )
     return priors / priors.sum()

@@ -40,7 +40,9 @@ class WordModels(Sequence[WordModel]):
         return f"<models of {len(self)} classes>"
 
 
-def describe_mixtures(pool: GaussianStates, states: np.ndarray) -> dict[str, np.ndarray]:
+def describe_mixtures(
+    pool: GaussianStates, states: np.ndarray
+) -> dict[str, np.ndarray]:
     """Describe states without links."""
     buried = describe_buried(pool, states)
     spread = "covariances" if pool.is_full else "variances"

@@ -63,7 +63,9 @@ def calibrate(
 ) -> Calibration:
     step = -(-len(corpus) // _MAX_SEQUENCES)
     sample = corpus.take(slice(step // 2, None, step))
-    scale = float(np.sqrt(sample.packed.lengths.max()))  # which leaves scores as they are
+    scale = float(
+        np.sqrt(sample.packed.lengths.max())
+    )  # which leaves scores as they are
     if len(priors) > 1:
         scores = log_likelihoods(model, sample.packed, algorithm, workers)
         scores /= np.sqrt(sample.packed.lengths)[:, None]
@@ -126,7 +128,9 @@ def _length_model(corpus: Corpus, n_words: int) -> tuple[np.ndarray, float]:
     if chance could explain it.
     """
     logs = np.log(corpus.packed.lengths)
-    sums = np.array([np.bincount(corpus.words, corpus.weights * logs**k, n_words) for k in range(3)])
+    sums = np.array(
+        [np.bincount(corpus.words, corpus.weights * logs**k, n_words) for k in range(3)]
+    )
     counts, seen = sums[0].copy(), sums[0] > 0
     sums[:, ~seen] = sums.sum(axis=1, keepdims=True)
     means = sums[1] / sums[0]
@@ -134,8 +138,10 @@ def _length_model(corpus: Corpus, n_words: int) -> tuple[np.ndarray, float]:
     between = (counts * (means - np.average(means, weights=counts)) ** 2).sum()
     within = (counts * (variances + _LEAST_LENGTH_DEVIATION**2)).sum()
     freedom = counts.sum() - n_words
-    differ = seen.all() and freedom >= 2 * n_words and (
-        between * freedom > _LENGTH_F_RATIO * within * max(n_words - 1, 1)
+    differ = (
+        seen.all()
+        and freedom >= 2 * n_words
+        and (between * freedom > _LENGTH_F_RATIO * within * max(n_words - 1, 1))
     )
     weight = _LENGTH_WEIGHT * between / (between + within) if differ else 0.0
     return np.array([means, np.sqrt(variances)]), float(weight)

@@ -80,7 +80,9 @@ def make_corpus(packed: Packed, words: np.ndarray, weights: np.ndarray) -> Corpu
     )
     if not is_repeat.any():
         return corpus
-    for part, chunk in corpus.packed.take(suspects := np.flatnonzero(is_repeat)).chunks():
+    for part, chunk in corpus.packed.take(
+        suspects := np.flatnonzero(is_repeat)
+    ).chunks():
         both = np.concatenate([suspects[part], suspects[part] - 1])
         values, starts, _ = corpus.packed.take(both).floats()
         is_repeat[suspects[part]] = frames.equal_pairs(
@@ -107,5 +109,8 @@ def _signatures(packed: Packed) -> np.ndarray:
     # Unrelated factors, so that swapping two features' values changes the sum.
     factor = np.cos(np.arange(1.0, len(low) + 1)) / np.maximum(span, 1e-300)
     return np.concatenate(
-        [frames.signatures(*chunk.floats(), low, factor) for _, chunk in packed.chunks()]
+        [
+            frames.signatures(*chunk.floats(), low, factor)
+            for _, chunk in packed.chunks()
+        ]
     )

@@ -189,7 +189,9 @@ def _chain(
     arcs = []  # rows of source, target and two factors
     for k, (piece, first) in enumerate(zip(chain, firsts, strict=True)):
         unit, is_last = piece.unit, k == len(chain) - 1
-        stay = np.full_like(piece.moves, _ALWAYS) if is_last else piece.stay[unit.sources]
+        stay = (
+            np.full_like(piece.moves, _ALWAYS) if is_last else piece.stay[unit.sources]
+        )
         arcs.append([first + unit.sources, first + unit.targets, piece.moves, stay])
         if not is_last:
             following = chain[k + 1]

@@ -54,7 +54,9 @@ class Model(Record):
     graphs: WordGraphs
     states: States
 
-    def kernel_arguments(self, packed: Packed) -> tuple[Any, ...]:
+    def kernel_arguments(
+        self, packed: Packed
+    ) -> tuple[Any, Any, np.ndarray, np.ndarray, np.ndarray]:
         return self.states.compiled, self.graphs.compiled, *self.states.arrays(packed)
 
     def check(self) -> None:

@@ -1,11 +1,18 @@
-"""The base of the engine's immutable dataclasses."""
+"""Immutable records, and tables of them."""
 
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 
 class Record:
-    """Pickles its fields, and not the compiled forms that it caches."""
+    """A base for dataclasses that pickles their fields, and not what they cache."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+    def __getstate__(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def record_array(**columns: np.ndarray) -> np.recarray:
+    dtype = [(name, column.dtype) for name, column in columns.items()]
+    return np.rec.fromarrays(list(columns.values()), dtype)

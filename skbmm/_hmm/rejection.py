@@ -10,7 +10,9 @@ from .topology import Unit
 from .workers import Workers
 
 
-def confidence(model: Model, packed: Packed, scores: np.ndarray, workers: Workers) -> np.ndarray:
+def confidence(
+    model: Model, packed: Packed, scores: np.ndarray, workers: Workers
+) -> np.ndarray:
     """Return minus the best word's misfit, over its lead on the other words.
 
     An unknown word fits known states in a wrong order, so the best word falls far
@@ -19,8 +21,12 @@ def confidence(model: Model, packed: Packed, scores: np.ndarray, workers: Worker
     """
     states = np.arange(model.graphs.n_states)
     # Any-path through states that all start and only loop is their equal mixture.
-    free = build_graphs([Unit(len(states), states, states, states, states)], [[0]], False)
-    bound = log_likelihoods(Model(free, model.states), packed, "any-path", workers)[:, 0]
+    free = build_graphs(
+        [Unit(len(states), states, states, states, states)], [[0]], False
+    )
+    bound = log_likelihoods(Model(free, model.states), packed, "any-path", workers)[
+        :, 0
+    ]
     best, n_words = scores.max(axis=1), scores.shape[1]
     misfit = (bound - best) / packed.lengths + np.log(len(states))
     if n_words == 1:

@@ -46,9 +46,14 @@ def fit_scaler(corpus: Corpus) -> Scaler:
     varies = radius > 1e-300
     radius = np.where(varies, radius, 1.0)
     limit = 2 * _WILD + 1
-    count, total, squares, steps = sum(
-        frames.moments(*chunk.floats(), corpus.weights[part], origin, 1 / radius, limit)
-        for part, chunk in corpus.packed.chunks()
+    count, total, squares, steps = np.sum(
+        [
+            frames.moments(
+                *chunk.floats(), corpus.weights[part], origin, 1 / radius, limit
+            )
+            for part, chunk in corpus.packed.chunks()
+        ],
+        axis=0,
     )
     mean = total / count
     deviation = np.sqrt(np.maximum(squares / count - mean**2, 1e-24))
@@ -59,7 +64,9 @@ def fit_scaler(corpus: Corpus) -> Scaler:
         factor=np.where(varies, 1 / (deviation * radius), 0.0),
         low=(-limit - mean) / deviation,
         high=(limit - mean) / deviation,
-        roughness=float(np.mean((steps / deviation**2)[varies]) / n_steps) if moves else 0.0,
+        roughness=float(np.mean((steps / deviation**2)[varies]) / n_steps)
+        if moves
+        else 0.0,
     )
 
 

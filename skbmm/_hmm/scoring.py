@@ -24,7 +24,9 @@ def log_likelihoods(
     budget = max(budget, min(16 * int(packed.lengths.max()), 4 * FRAMES_PER_JOB))
     parts = [order[part] for part in split_by_size(packed.lengths[order], budget)]
     scores = np.empty((len(packed), model.graphs.n_words))
-    results = workers.map(_score, (model, algorithm), [(packed.take(p),) for p in parts])
+    results = workers.map(
+        _score, (model, algorithm), [(packed.take(p),) for p in parts]
+    )
     for part, result in zip(parts, results, strict=True):
         scores[part] = result
     return scores

@@ -104,7 +104,7 @@ def first_paths(graphs: WordGraphs, corpus: Corpus, ordered: bool) -> Paths:
 
     If the states are `ordered` in time, each gets an equal stretch of every
     sequence. If not, equal stretches could all look alike, so each state gets an
-    equal share of the values of the word's most varied feature.
+    equal share of the values of the word's steadiest feature.
     """
     paths = []
     edges: dict[int, tuple[int, np.ndarray]] = {}
@@ -118,7 +118,9 @@ def first_paths(graphs: WordGraphs, corpus: Corpus, ordered: bool) -> Paths:
         if not ordered:
             values = chunk.packed.frames()
             n_inner = n_nodes - 2 * graphs.silence
-            feature, cuts = edges.setdefault(word, _value_bins(values, n_inner))
+            if word not in edges:
+                edges[word] = _value_bins(values[:4096].astype(float), n_inner)
+            feature, cuts = edges[word]
             inner = graphs.silence + np.searchsorted(cuts, values[:, feature])
             silent = graphs.silence & ((path == 0) | (path == n_nodes - 1))
             path = np.where(silent, path, inner)
@@ -128,10 +130,10 @@ def first_paths(graphs: WordGraphs, corpus: Corpus, ordered: bool) -> Paths:
 
 def _value_bins(values: np.ndarray, n_bins: int) -> tuple[int, np.ndarray]:
     """Return the feature that changes most slowly for its spread, and its quantiles."""
-    values = values[:4096].astype(float)
-    values_ = values - values.mean(axis=0)
-    persistence = np.abs((values_[1:] * values_[:-1]).sum(axis=0))
-    persistence /= (values_**2).sum(axis=0) + 1e-300
+    centred = values - values.mean(axis=0)
+    centred /= np.abs(centred).max(axis=0) + 1e-300
+    persistence = np.abs((centred[1:] * centred[:-1]).sum(axis=0))
+    persistence /= (centred**2).sum(axis=0) + 1e-300
     feature = int(np.argmax(persistence.round(6)))
     levels = np.arange(1, n_bins) / n_bins
     return feature, np.quantile(values[:, feature], levels, method="lower")

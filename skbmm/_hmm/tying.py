@@ -56,7 +56,9 @@ def count_halves(model: Model, corpus: Corpus, workers: Workers) -> np.ndarray:
     return counts
 
 
-def grow_tree(counts: np.ndarray, symmetric: bool, held_out: bool, tau: float) -> tuple[TyingTree, np.ndarray]:
+def grow_tree(
+    counts: np.ndarray, symmetric: bool, held_out: bool, tau: float
+) -> tuple[TyingTree, np.ndarray]:
     """Grow on one half and prune on the other, swapping until the size repeats.
 
     Return the tree, and the leaf of each codeword, counted from the left.
@@ -105,7 +107,9 @@ def _best_prior(counts: np.ndarray) -> tuple[np.ndarray, float]:
     # Relative to the background, as seen in the other half.
     seen = counts[1 - half, codeword, state] / background[state]
     totals = counts.sum(axis=2)[1 - half, codeword]
-    gains = [(counts[found] * np.log2((seen + w) / (totals + w))).sum() for w in _WEIGHTS]
+    gains = [
+        (counts[found] * np.log2((seen + w) / (totals + w))).sum() for w in _WEIGHTS
+    ]
     apparent = _entropy(state_counts) - _entropy(counts.sum(axis=0)).sum()
     return _WEIGHTS[np.argmax(gains)] * background, max(gains) / max(apparent, 1e-9)
 
@@ -142,8 +146,13 @@ def _split(
         if (second == previous).all() or second.all() or not second.any():
             break
         centres = _distribution((np.array([~second, second]) * (sizes + 1e-9)) @ p)
-    children = [_Node(part, counts[:, part].sum(axis=1)) for part in (members[~second], members[second])]
-    whole, first_part, second_part = _entropy(np.array([n.counts[half] for n in (node, *children)]))
+    children = [
+        _Node(part, counts[:, part].sum(axis=1))
+        for part in (members[~second], members[second])
+    ]
+    whole, first_part, second_part = _entropy(
+        np.array([n.counts[half] for n in (node, *children)])
+    )
     if whole - first_part - second_part > _NO_GAIN * (1 + whole):
         node.children = children
 
@@ -158,8 +167,10 @@ def _prune(root: _Node, growing: int, prior: np.ndarray | None, tau: float) -> N
     else:
         predicted = _distribution(counts[:, growing], prior)
         costs = -np.vecdot(testing, np.log2(predicted))
-    best = {}
-    for node, cost, size in zip(nodes[::-1], costs[::-1], testing.sum(axis=1)[::-1], strict=True):
+    best: dict[int, float] = {}
+    for node, cost, size in zip(
+        nodes[::-1], costs[::-1], testing.sum(axis=1)[::-1], strict=True
+    ):
         below = sum(best[id(child)] for child in node.children)
         # Of so many splits some pass a held-out test by luck, so each pays a toll.
         toll = 0.0 if prior is None else 1.5 * np.log2(1 + size)

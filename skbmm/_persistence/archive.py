@@ -98,7 +98,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         except Exception as error:  # damage can surface as almost any kind
             reason = str(error)
             if not isinstance(error, _Refusal):
-                reason = f"it is damaged, or skbmm.save did not write it ({error!r:.200})."
+                reason = (
+                    f"it is damaged, or skbmm.save did not write it ({error!r:.200})."
+                )
             raise ValueError(f"Cannot load {os.fspath(path)!r}: {reason}") from error
 
 
@@ -108,7 +110,9 @@ class _Refusal(ValueError):
 
 def _check_sizes(file_size: int, json_size: int = 0) -> None:
     if file_size > MAX_FILE_BYTES or json_size > _MAX_JSON_BYTES:
-        raise _Refusal("the model is too large: the limit is 4 GiB, with 64 MiB of JSON.")
+        raise _Refusal(
+            "the model is too large: the limit is 4 GiB, with 64 MiB of JSON."
+        )
 
 
 def _read(file: BinaryIO) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._hmm.model import Model
+from .._hmm.record import record_array
 
 _DTYPE = re.compile(r"[<|][biufUSMm][1-9]\d{0,6}(\[\w{1,4}\])?")
 
@@ -60,7 +61,9 @@ def _is_state(estimator: type, name: str) -> bool:
     ours = estimator.__module__.startswith("skbmm.") and name.startswith("_")
     private = name.startswith("_") and not ours
     special = name.startswith(("__", "_sklearn", "_metadata", "_skl_", "_parent"))
-    return (ours or name.endswith("_")) and not (private or special or hasattr(estimator, name))
+    return (ours or name.endswith("_")) and not (
+        private or special or hasattr(estimator, name)
+    )
 
 
 class Encoder:
@@ -98,11 +101,15 @@ class Encoder:
         if kind is np.random.RandomState:
             return {"random": self._encode(value.get_state(), where)}
         if _types().get(kind.__name__) is not kind:
-            hint = " Save its best_estimator_." if hasattr(value, "best_estimator_") else ""
+            hint = (
+                " Save its best_estimator_."
+                if hasattr(value, "best_estimator_")
+                else ""
+            )
             raise ValueError(
-                f"Cannot save {where}: it holds a {kind.__name__}, and skbmm.save takes "
-                "only this package's estimators, Pipeline, StandardScaler, PCA and "
-                f"plain values. joblib.dump takes anything.{hint}"
+                f"Cannot save {where}: it holds a {kind.__name__}, and skbmm.save "
+                "takes only this package's estimators, Pipeline, StandardScaler, PCA "
+                f"and plain values. joblib.dump takes anything.{hint}"
             )
         if isinstance(value, BaseEstimator):
             state = {k: v for k, v in vars(value).items() if _is_state(kind, k)}
@@ -111,7 +118,11 @@ class Encoder:
                 "parameters": self._encode_all(value.get_params(deep=False), kind),
                 "state": self._encode_all(state, kind),
             }
-        names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
+        names = (
+            [field.name for field in fields(value)]
+            if is_dataclass(value)
+            else value._fields
+        )
         parts = {name: getattr(value, name) for name in names}
         return {"record": kind.__name__, "fields": self._encode_all(parts, kind)}
 
@@ -130,12 +141,21 @@ class Encoder:
             return {"objects": items, "shape": array.shape}
         array = array.astype(array.dtype.newbyteorder("<"), copy=False)
         if not _DTYPE.fullmatch(array.dtype.str):
-            raise ValueError(f"Cannot save {where}: it holds values of type {array.dtype}.")
+            raise ValueError(
+                f"Cannot save {where}: it holds values of type {array.dtype}."
+            )
         # The layout is kept, since BLAS rounds differently for each.
-        order: Any = "F" if array.ndim == 2 and array.strides[0] < array.strides[1] else "C"
+        order: Any = (
+            "F" if array.ndim == 2 and array.strides[0] < array.strides[1] else "C"
+        )
         name = f"arrays/{len(self.buffers)}"
         self.buffers[name] = array.tobytes(order)
-        return {"array": name, "dtype": array.dtype.str, "shape": array.shape, "order": order}
+        return {
+            "array": name,
+            "dtype": array.dtype.str,
+            "shape": array.shape,
+            "order": order,
+        }
 
 
 class Decoder:
@@ -173,25 +193,37 @@ class Decoder:
                 if not 0 <= random.get_state(legacy=False)["state"]["pos"] <= 624:
                     raise ValueError("a random state is out of range")
                 return random
-            case {"array": str(name), "dtype": str(dtype), "shape": shape, "order": order}:
+            case {
+                "array": str(name),
+                "dtype": str(dtype),
+                "shape": shape,
+                "order": order,
+            }:
                 if name in self._used or not _DTYPE.fullmatch(dtype):
                     raise ValueError(f"{name} is repeated, or of an unknown type")
                 self._used.add(name)
-                array = np.frombuffer(self._read(name), dtype).reshape(shape, order=order)
+                array = np.frombuffer(self._read(name), dtype).reshape(
+                    shape, order=order
+                )
                 if max(array.shape, default=0) > 1 << 31:
                     raise ValueError(f"{name} has an absurd shape")
                 return array.copy("K")
             case {"objects": list(items), "shape": shape}:
-                return np.fromiter(self._decode(items), object, len(items)).reshape(shape)
+                return np.fromiter(self._decode(items), object, len(items)).reshape(
+                    shape
+                )
             case {"table": dict(columns)}:
-                arrays = list(self._decode_all(columns).values())
-                return np.rec.fromarrays(arrays, names=list(columns))
+                return record_array(**self._decode_all(columns))
             case {"record": str(name), "fields": dict(parts)}:
                 record = _types()[name](**self._decode_all(parts))
                 if isinstance(record, Model):
                     record.check()
                 return record
-            case {"estimator": str(name), "parameters": dict(given), "state": dict(state)}:
+            case {
+                "estimator": str(name),
+                "parameters": dict(given),
+                "state": dict(state),
+            }:
                 estimator = _types()[name](**self._decode_all(given))
                 if not all(_is_state(type(estimator), key) for key in state):
                     raise ValueError(f"{name} has an unknown attribute")

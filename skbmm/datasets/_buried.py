@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .._hmm.record import record_array
 from .._parameters import check_number
 from .._sequences import Sequences
 
@@ -70,8 +71,8 @@ def make_buried_sequences(
     random = check_random_state(random_state)
     labels = np.arange(n_classes)
     depths, features = np.divmod(labels, n_features - 2)
-    links = np.rec.fromarrays(
-        [labels, 1 + features, 0 * labels, -2 - depths], names="label,feature,parent,lag"
+    links = record_array(
+        label=labels, feature=1 + features, parent=0 * labels, lag=-2 - depths
     )
     means = 1.5 * random.standard_normal((n_states, n_features))
     means[:, 0] = 0.0
@@ -81,7 +82,10 @@ def make_buried_sequences(
     for own in links[y]:
         n_frames = random.randint(length[0], length[1] + 1)
         x = random.standard_normal((n_frames, n_features))
-        for feature, lag, rho in (own.feature, own.lag, strength), (-1, -1, shared_strength):
+        for feature, lag, rho in (
+            (own.feature, own.lag, strength),
+            (-1, -1, shared_strength),
+        ):
             x[-lag:, feature] *= np.sqrt(1 - rho**2)
             x[-lag:, feature] += rho * x[:lag, 0]
         ends = np.cumsum(random.dirichlet(np.full(n_states, 10.0)))[:-1] * n_frames

@@ -35,7 +35,11 @@ class AlignmentDisplay:
     """
 
     def __init__(
-        self, frames: np.ndarray, states: np.ndarray, label: Any, feature_names: Any = None
+        self,
+        frames: np.ndarray,
+        states: np.ndarray,
+        label: Any,
+        feature_names: Any = None,
     ) -> None:
         self.frames = frames
         self.states = states
@@ -61,7 +65,9 @@ class AlignmentDisplay:
         -------
         AlignmentDisplay
         """
-        before, classifier = find_step(estimator, BaseHMMClassifier, "an skbmm classifier")
+        before, classifier = find_step(
+            estimator, BaseHMMClassifier, "an skbmm classifier"
+        )
         X = [sequence]
         for step in before:
             X = step.transform(X)
@@ -90,7 +96,9 @@ class AlignmentDisplay:
         ax.vlines(edges[1:-1] - 0.5, *ax.get_ylim(), color="black", linewidth=1)
         roomy = [(a, b) for a, b in pairwise(edges) if b - a >= len(self.states) / 45]
         top = ax.secondary_xaxis("top")
-        top.set_xticks([(a + b - 1) / 2 for a, b in roomy], [self.states[a] for a, _ in roomy])
+        top.set_xticks(
+            [(a + b - 1) / 2 for a, b in roomy], [self.states[a] for a, _ in roomy]
+        )
         top.tick_params(length=0, labelsize="small")
         top.set_xlabel(f"states of {self.label}", **AS_TEXT)
         ax.set_xlabel("frame")

@@ -17,7 +17,9 @@ def axes(ax: Any) -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError("Pictures need Matplotlib: install skbmm's plot extra.") from error
+        raise ImportError(
+            "Pictures need Matplotlib: install skbmm's plot extra."
+        ) from error
     return pyplot.subplots(layout="constrained")[1]
 
 
@@ -25,7 +27,9 @@ def find_step(estimator: Any, kind: Any, wanted: str) -> tuple[list[Any], Any]:
     """Return a pipeline's last fitted step of this kind, after the steps before it."""
     steps = [estimator]
     if isinstance(estimator, Pipeline):
-        steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
+        steps = [
+            step for _, step in estimator.steps if step not in (None, "passthrough")
+        ]
     for k in reversed(range(len(steps))):
         if isinstance(steps[k], kind):
             check_is_fitted(steps[k])

@@ -36,7 +36,11 @@ class LinkDisplay:
     """
 
     def __init__(
-        self, utility: np.ndarray, lags: np.ndarray, label: Any, feature_names: Any = None
+        self,
+        utility: np.ndarray,
+        lags: np.ndarray,
+        label: Any,
+        feature_names: Any = None,
     ) -> None:
         self.utility = utility
         self.lags = lags
@@ -44,7 +48,9 @@ class LinkDisplay:
         self.feature_names = feature_names
 
     @classmethod
-    def from_estimator(cls, estimator: Any, label: Any = None, *, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: Any, label: Any = None, *, ax: Any = None
+    ) -> Self:
         """Plot the links of one class.
 
         Parameters
@@ -72,7 +78,9 @@ class LinkDisplay:
         links = every[every.label == label]
         utility = np.zeros((step.n_features_in_, len(lags)))
         np.add.at(utility, (links.feature, links.lag - lags[0]), links.utility)
-        return cls(utility, lags, label, getattr(step, "feature_names_in_", None)).plot(ax)
+        return cls(utility, lags, label, getattr(step, "feature_names_in_", None)).plot(
+            ax
+        )
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure, and return the display."""
@@ -86,11 +94,19 @@ class LinkDisplay:
             aspect="auto",
             origin="lower",
             interpolation="nearest",
-            extent=(self.lags[0] - 0.5, self.lags[-1] + 0.5, -0.5, len(self.utility) - 0.5),
+            extent=(
+                self.lags[0] - 0.5,
+                self.lags[-1] + 0.5,
+                -0.5,
+                len(self.utility) - 0.5,
+            ),
         )
         ax.figure.colorbar(self.image_, ax=ax, label="utility (bits)")
         ax.set_xlabel("lag (frames)")
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         label_features(ax, self.feature_names)
-        ax.set_title(f"{'Links' if self.utility.any() else 'No links'} of {self.label}", **AS_TEXT)
+        ax.set_title(
+            f"{'Links' if self.utility.any() else 'No links'} of {self.label}",
+            **AS_TEXT,
+        )
         return self

@@ -71,17 +71,28 @@ class TyingTreeDisplay:
         for node in splits[::-1]:
             places[node] = places[children[node]].mean()
         left, right = children[splits].T
-        ax.hlines(heights[splits], places[left], places[right], color="0.4", linewidth=0.8)
+        ax.hlines(
+            heights[splits], places[left], places[right], color="0.4", linewidth=0.8
+        )
         for side in (left, right):
-            ax.vlines(places[side], heights[side], heights[splits], color="0.4", linewidth=0.8)
-        ax.scatter(places[is_leaf], heights[is_leaf], 80 * sizes[is_leaf] / sizes[is_leaf].max(), zorder=3)
+            ax.vlines(
+                places[side], heights[side], heights[splits], color="0.4", linewidth=0.8
+            )
+        ax.scatter(
+            places[is_leaf],
+            heights[is_leaf],
+            80 * sizes[is_leaf] / sizes[is_leaf].max(),
+            zorder=3,
+        )
         if len(self.members) <= _MOST_LABELS:
             labels = [
                 " ".join(map(str, symbols[:_SYMBOLS_A_LABEL]))
                 + (" …" if len(symbols) > _SYMBOLS_A_LABEL else "")
                 for symbols in self.members
             ]
-            ax.set_xticks(places[is_leaf], labels, rotation=90, fontsize="small", **AS_TEXT)
+            ax.set_xticks(
+                places[is_leaf], labels, rotation=90, fontsize="small", **AS_TEXT
+            )
         ax.set(xlabel="tied codeword", ylabel="impurity (bits)")
         ax.set_title(f"{sizes[0]} symbols tied into {len(self.members)}")
         return self

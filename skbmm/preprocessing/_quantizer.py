@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.cluster import KMeans
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,6 +19,7 @@ from .._parameters import all_or_nothing, check_number
 _FRAMES_PER_CODEWORD = 128
 _LEAST_FRAMES = 20_000
 _FARTHEST = 1e6
+_DISTANCES_AT_ONCE = 1 << 16
 
 
 class VectorQuantizer(SequenceInputMixin, TransformerMixin, BaseEstimator):
@@ -66,7 +66,9 @@ class VectorQuantizer(SequenceInputMixin, TransformerMixin, BaseEstimator):
         return tags
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Find the codebooks.
 
         Parameters
@@ -102,7 +104,9 @@ class VectorQuantizer(SequenceInputMixin, TransformerMixin, BaseEstimator):
         mixture = np.cos(np.arange(1, frames.shape[1] + 1))
         n_distinct = len(np.unique((frames * mixture).sum(axis=1).round(6)))
         k_means = KMeans(
-            min(self.n_codewords, n_distinct), max_iter=30, random_state=self.random_state
+            min(self.n_codewords, n_distinct),
+            max_iter=30,
+            random_state=self.random_state,
         )
         return k_means.fit(frames, sample_weight=weights).cluster_centers_
 
@@ -139,8 +143,21 @@ class VectorQuantizer(SequenceInputMixin, TransformerMixin, BaseEstimator):
             blocks = np.hsplit(frames.clip(-_FARTHEST, _FARTHEST), len(self._centres))
             rows = slice(starts[part.start], starts[part.start] + len(frames))
             for stream, block in enumerate(blocks):
-                codes[rows, stream] = pairwise_distances_argmin(block, self._centres[stream])
+                codes[rows, stream] = _nearest(block, self._centres[stream])
         return like_input(codes, sequences, is_table)
+
+
+def _nearest(frames: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    # In blocks that stay in the cache: several times as fast as scikit-learn's search.
+    halves = (centres**2).sum(axis=1) / 2
+    frames, centres = np.c_[frames, np.ones(len(frames))], np.c_[centres, -halves].T
+    step = _DISTANCES_AT_ONCE // len(halves)
+    return np.concatenate(
+        [
+            (frames[k : k + step] @ centres).argmax(1)
+            for k in range(0, len(frames), step)
+        ]
+    )
 
 
 def _sample(corpus: Corpus, size: int) -> tuple[np.ndarray, np.ndarray]:

@@ -19,7 +19,14 @@ from ..workers import Workers
 from .neighbourhood import Neighbourhood
 from .states import GaussianStates
 
-K = dict(kappa=3.0, tau=0.8, iters=20, cut=0.3, dtol=0.01)
+# Scores are scaled so that the typical sequence wins by this much. Even a model
+# with no training errors then has something to learn.
+_MARGIN = 3.0
+# The pull toward the likelihood estimate, in frames a Gaussian for each feature.
+_STIFFNESS = 0.8
+# The weakest rivals, up to this share of the total pull, cost much and teach little.
+_IGNORED_PULL = 0.3
+_LEAST_RELATIVE_GAIN = 0.01
 _MEMORY = 5
 _MAX_TRIALS = 3
 
@@ -36,14 +43,19 @@ class _Objective:
     """The objective, in units of log-likelihood, around one model."""
 
     def __init__(
-        self, model: Model, corpus: Corpus, workers: Workers, criterion: str, algorithm: str
+        self,
+        model: Model,
+        corpus: Corpus,
+        workers: Workers,
+        criterion: str,
+        algorithm: str,
     ) -> None:
         assert isinstance(model.states, GaussianStates)
         self.corpus, self.workers = corpus, workers
         self.criterion, self.algorithm = criterion, algorithm
         self.graphs, self.truth = model.graphs, (np.arange(len(corpus)), corpus.words)
         statistics = gather(model, corpus, workers, algorithm).states
-        stiffness = np.full(len(statistics), K["tau"] * corpus.packed.values.shape[1])
+        stiffness = np.full(len(statistics), _STIFFNESS * corpus.packed.values.shape[1])
         if model.graphs.silence:  # moved, it would hand background noise to the words
             stiffness[-1] = np.inf
         self.space = Neighbourhood(model.states, statistics, stiffness)
@@ -52,11 +64,13 @@ class _Objective:
         self.unseen = np.bincount(corpus.words, minlength=model.graphs.n_words) == 0
 
         scores = self._scores(model)
-        self.sharpness = K["kappa"] / typical_margin(scores, corpus)
+        self.sharpness = _MARGIN / typical_margin(scores, corpus)
         self.start = self._point(np.zeros(self.space.size), model, scores)
 
     def _scores(self, model: Model) -> np.ndarray:
-        scores = log_likelihoods(model, self.corpus.packed, self.algorithm, self.workers)
+        scores = log_likelihoods(
+            model, self.corpus.packed, self.algorithm, self.workers
+        )
         scores /= self.corpus.packed.lengths[:, None]
         scores[:, self.unseen] = -np.inf
         return scores
@@ -76,27 +90,37 @@ class _Objective:
         pulls[self.truth] = 0.0
         pulls *= (self.mean_length / self.corpus.packed.lengths)[:, None]
         total = _dot(self.corpus.weights, gains) * self.mean_length / self.sharpness
-        return _Point(position, model, total - _dot(position, position) / 2, errors, pulls)
+        return _Point(
+            position, model, total - _dot(position, position) / 2, errors, pulls
+        )
 
     def slope(self, point: _Point) -> np.ndarray:
         """Return the gradient, from only the rivals that pull the hardest."""
         ranked = np.sort(point.pulls, axis=None)
         totals = np.cumsum(ranked)
-        least = ranked[np.searchsorted(totals, K["cut"] * totals[-1])]
+        least = ranked[np.searchsorted(totals, _IGNORED_PULL * totals[-1])]
         weights = np.where(point.pulls >= least, -point.pulls, 0.0)
         weights[self.truth] = -weights.sum(axis=1)
         rows, words = np.nonzero(weights)
         order = np.lexsort((self.corpus.packed.lengths[rows], words))
         rows, words = rows[order], words[order]
         pairs = self.corpus.take(rows)
-        pairs = replace(pairs, words=words, weights=pairs.weights * weights[rows, words])
+        pairs = replace(
+            pairs, words=words, weights=pairs.weights * weights[rows, words]
+        )
         statistics = gather(point.model, pairs, self.workers, self.algorithm).states
         assert isinstance(point.model.states, GaussianStates)
         return self.space.gradient(point.model.states, statistics) - point.position
 
 
 def train_discriminatively(
-    model: Model, corpus: Corpus, workers: Workers, *, criterion: str, algorithm: str, max_iter: int
+    model: Model,
+    corpus: Corpus,
+    workers: Workers,
+    *,
+    criterion: str,
+    algorithm: str,
+    max_iter: int,
 ) -> tuple[Model, np.ndarray]:
     """Return the improved model, and the objective per frame at every step."""
     objective = _Objective(model, corpus, workers, criterion, algorithm)
@@ -107,7 +131,7 @@ def train_discriminatively(
     # passed through but not returned.
     most_errors = point.errors + 2 * np.sqrt(point.errors + 1)
     n_kept = 1
-    for _ in range(min(max_iter, K["iters"])):
+    for _ in range(max_iter):
         slope = objective.slope(point)
         if previous is not None:
             moved, change = point.position - previous[0], previous[1] - slope
@@ -121,8 +145,10 @@ def train_discriminatively(
         history.append(point.value)
         if point.errors <= most_errors:
             model, n_kept = point.model, len(history)
-        workers.report(f"{criterion} step {len(history) - 1}: {point.value / corpus.n_frames:.5f}")
-        if history[-1] - history[-2] < K["dtol"] * -history[-1]:
+        workers.report(
+            f"{criterion} step {len(history) - 1}: {point.value / corpus.n_frames:.5f}"
+        )
+        if history[-1] - history[-2] < _LEAST_RELATIVE_GAIN * -history[-1]:
             break
     return model, np.array(history[:n_kept]) / corpus.n_frames
 
@@ -149,7 +175,9 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.einsum("i,i", a, b))
 
 
-def _direction(slope: np.ndarray, memory: deque[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+def _direction(
+    slope: np.ndarray, memory: deque[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
     """Apply the L-BFGS estimate of the inverse curvature."""
     direction, shares = slope.copy(), []
     for moved, change in reversed(memory):
@@ -159,5 +187,7 @@ def _direction(slope: np.ndarray, memory: deque[tuple[np.ndarray, np.ndarray]]) 
         moved, change = memory[-1]
         direction *= _dot(moved, change) / _dot(change, change)
     for moved, change in memory:
-        direction += (shares.pop() - _dot(change, direction) / _dot(moved, change)) * moved
+        direction += (
+            shares.pop() - _dot(change, direction) / _dot(moved, change)
+        ) * moved
     return direction

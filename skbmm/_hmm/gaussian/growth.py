@@ -1,6 +1,7 @@
 """Grow Gaussian models from nothing: one component, then more, then links."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -37,11 +38,18 @@ def start_gaussian(
     n_states, d = graphs.n_states, len(scaler.center)
     states = GaussianStates(
         scaler,
-        Prior(sizing.LOWEST_FLOOR if floor is None else floor, np.ones((n_states, d)), 0.0, 0.0),
+        Prior(
+            sizing.LOWEST_FLOOR if floor is None else floor,
+            np.ones((n_states, d)),
+            0.0,
+            0.0,
+        ),
         weights=np.ones((n_states, 1, 1)),
         intercepts=np.zeros((n_states, 1, 1, d)),
         link_weights=np.zeros((n_states, 1, 1, d, 0)),
-        covariances=np.tile(np.eye(d) if full else np.ones(d), (n_states, 1, 1, *[1] * (1 + full))),
+        covariances=np.tile(
+            np.eye(d) if full else np.ones(d), (n_states, 1, 1, *[1] * (1 + full))
+        ),
         parents=np.zeros((n_states, d, 0), dtype=np.intc),
         lags=np.zeros((n_states, d, 0), dtype=np.intc),
     )
@@ -66,18 +74,30 @@ def start_gaussian(
         size = min(2 * size, int(np.max(targets)))
         assert isinstance(model.states, GaussianStates)
         wanted = np.minimum(targets, size) + np.zeros(n_states, dtype=int)
-        model = Model(model.graphs, _split(model.states, statistics.states[..., 0], wanted))
+        model = Model(
+            model.graphs, _split(model.states, statistics.states[..., 0], wanted)
+        )
     return model
 
 
-def silent_share(graphs: WordGraphs, corpus: Corpus, workers: Workers, scaler: Scaler) -> float:
+def silent_share(
+    graphs: WordGraphs, corpus: Corpus, workers: Workers, scaler: Scaler
+) -> float:
     """Try graphs with silence on a small model, and return its share of the frames.
 
     That is zero unless it is large, comes on both sides, and is unlike the rest.
     """
     sample = corpus.thinned(_FRAMES_FOR_TRIAL)
     model = start_gaussian(
-        graphs, sample, workers, scaler=scaler, n_mix=1, full=False, floor=None, ordered=True, algorithm="forward"
+        graphs,
+        sample,
+        workers,
+        scaler=scaler,
+        n_mix=1,
+        full=False,
+        floor=None,
+        ordered=True,
+        algorithm="forward",
     )
     for _ in range(2 * _PASSES_PER_SIZE):
         statistics = gather(model, sample, workers)
@@ -85,11 +105,16 @@ def silent_share(graphs: WordGraphs, corpus: Corpus, workers: Workers, scaler: S
     counts = statistics.states[:, 0, 0]
     # The first arc of a word is the loop on its leading silence.
     firsts = graphs.node_offsets[:-1]
-    leading = statistics.starts[firsts].sum() + statistics.arcs[graphs.arc_offsets[firsts]].sum()
+    leading = (
+        statistics.starts[firsts].sum()
+        + statistics.arcs[graphs.arc_offsets[firsts]].sum()
+    )
     shares = np.array([leading, counts[-1] - leading]) / counts.sum()
     assert isinstance(model.states, GaussianStates)
     means, variances = model.states.intercepts[-1], model.states.covariances[-1]
-    unlikeness = (means**2 + variances - 1 - np.log(variances))[..., scaler.factor > 0].sum() / 2
+    unlikeness = (means**2 + variances - 1 - np.log(variances))[
+        ..., scaler.factor > 0
+    ].sum() / 2
     is_real = shares.sum() > 1 / 6 and shares.min() > 1 / 40 and unlikeness > 1
     return float(shares.sum()) if is_real else 0.0
 
@@ -103,7 +128,9 @@ def _fill_empty_states(statistics: np.ndarray, graphs: WordGraphs) -> np.ndarray
     return statistics
 
 
-def _split(states: GaussianStates, counts: np.ndarray, wanted: np.ndarray) -> GaussianStates:
+def _split(
+    states: GaussianStates, counts: np.ndarray, wanted: np.ndarray
+) -> GaussianStates:
     """Halve each state's busiest components across their widest feature.
 
     One feature rather than a diagonal, so that no feature's sign matters.
@@ -169,7 +196,7 @@ def with_context_classes(
     for _ in range(5 * _PASSES_PER_SIZE):
         clustering = updated(clustering, gather(clustering, sample, workers))
     assert isinstance(clustering.states, GaussianStates)
-    copies = {
+    copies: dict[str, Any] = {
         name: np.repeat(getattr(states, name), n_classes, axis=2)
         for name in ("weights", "intercepts", "link_weights", "covariances")
     }

@@ -25,7 +25,6 @@ from .states import GaussianStates
 _VALUES_PER_WORD = 1 << 21
 _WINDOWS_AT_ONCE = 2048
 _VALUES_AT_ONCE = 1 << 21
-K = dict(noise=1.0, seq=0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +85,8 @@ def gather_evidence(
             redundancy += sizes[state, 0] * bits
     occupancy, n_visits = sizes.T
     # Neighbouring frames are alike, so a visit counts for fewer than its frames.
-    n_independent = np.maximum(occupancy ** (1 - K["seq"]) * n_visits ** K["seq"], 1e-9)
-    noise = K["noise"] / (2 * np.log(2) * n_independent)
+    n_independent = np.maximum(np.sqrt(occupancy * n_visits), 1e-9)
+    noise = 1 / (2 * np.log(2) * n_independent)
     return Evidence(before, information, redundancy / occupancy.sum(), occupancy, noise)
 
 
@@ -183,11 +182,20 @@ def choose_links(
         noise = evidence.noise.astype(np.float32)[:, None, None]
         information = np.maximum(information - noise, 0)
     units = graphs.state_units
-    groups = np.arange(n_states) if isinstance(rivals, str) and rivals == "all" else units
-    rival_information = _rival_information(information, evidence.occupancy, groups, rivals)
+    groups = (
+        np.arange(n_states) if isinstance(rivals, str) and rivals == "all" else units
+    )
+    rival_information = _rival_information(
+        information, evidence.occupancy, groups, rivals
+    )
 
     shape = n_states, d, min(n_links, n_candidates)
-    links = Links(np.full(shape, -1, np.intc), np.zeros(shape, np.intc), np.zeros(shape), np.zeros(shape))
+    links = Links(
+        np.full(shape, -1, np.intc),
+        np.zeros(shape, np.intc),
+        np.zeros(shape),
+        np.zeros(shape),
+    )
     n_speech = n_states - graphs.silence  # silence tells no words apart
     step = max(_VALUES_AT_ONCE // (d * n_candidates), 1)
     redundancy = evidence.redundancy.astype(np.float32)
@@ -201,7 +209,10 @@ def choose_links(
             # Rounded, so that a tie is not broken by the features' units.
             best = np.where(open_, utility.round(6), -np.inf).argmax(axis=2)
             state, feature = np.nonzero(open_.any(axis=2))
-            at, chosen = (begin + state, feature, k), (state, feature, best[state, feature])
+            at, chosen = (
+                (begin + state, feature, k),
+                (state, feature, best[state, feature]),
+            )
             links.parents[at], links.lags[at] = parents[chosen[2]], lags[chosen[2]]
             links.utility[at], links.information[at] = utility[chosen], own[chosen]
             open_[chosen] = False

@@ -44,7 +44,9 @@ class Neighbourhood:
         ridge = np.diag([0.0] + [1.0] * n_links) * (origin.prior.ridge + 1e-3 * counts)
         metric = (moments + ridge + 1e-9 * np.eye(1 + n_links)) / counts
         self._basis = np.linalg.inv(np.linalg.cholesky(metric)).mT
-        self._basis *= (self._unit[..., None] / np.sqrt(origin.precisions))[..., None, None]
+        self._basis *= (self._unit[..., None] / np.sqrt(origin.precisions))[
+            ..., None, None
+        ]
         self._basis[..., 1:, :] *= (origin.parents >= 0)[:, None, None, :, :, None]
 
     def states_at(self, point: np.ndarray) -> GaussianStates:
@@ -52,7 +54,9 @@ class Neighbourhood:
         logits, rows = np.split(point, [origin.weights.size])
         shifts = np.einsum("...ij,...j->...i", self._basis, rows.reshape(self._shape))
         with np.errstate(divide="ignore"):
-            logits = np.log(origin.weights) + logits.reshape(self._unit.shape) * self._unit
+            logits = (
+                np.log(origin.weights) + logits.reshape(self._unit.shape) * self._unit
+            )
         return replace(
             origin,
             weights=softmax(logits, axis=1),
@@ -65,8 +69,12 @@ class Neighbourhood:
         moments = states.moments(statistics)
         constants = -states.intercepts[..., None]
         if states.is_full:
-            to_residuals = np.concatenate([constants, residual_map(states.link_weights)], -1)
-            pulls = np.linalg.solve(states.covariances, to_residuals @ moments[..., 0, :, :])
+            to_residuals = np.concatenate(
+                [constants, residual_map(states.link_weights)], -1
+            )
+            pulls = np.linalg.solve(
+                states.covariances, to_residuals @ moments[..., 0, :, :]
+            )
             slopes = pulls[..., np.arange(len(self._rows))[:, None], self._rows]
         else:
             to_residuals = np.concatenate(

@@ -91,12 +91,16 @@ def fit_full(
     squares = to_residuals @ scatter @ to_residuals.mT
     squares += prior.squares[..., None] * np.eye(d)
     covariances = squares / (counts + prior.strength)[..., None, None]
-    return (to_residuals @ means[..., None])[..., 0], weights, _floored(covariances, prior)
+    return (
+        (to_residuals @ means[..., None])[..., 0],
+        weights,
+        _floored(covariances, prior),
+    )
 
 
 def residual_map(weights: np.ndarray) -> np.ndarray:
-    """Return the matrix that takes ``(x, z)`` to ``x - B z``, for weights (..., d, K)."""
-    *leading, d, n_links = weights.shape
+    """Return the matrix from ``(x, z)`` to ``x - B z``, for weights (..., d, K)."""
+    *leading, d, _ = weights.shape
     blocks = np.concatenate([np.ones((*leading, d, 1)), -weights], axis=-1)
     return (blocks[..., None] * np.eye(d)[:, None]).reshape(*leading, d, -1)
 

@@ -9,7 +9,12 @@ from ..graphs import WordGraphs
 from .regression import Prior
 
 LOWEST_FLOOR = 1e-6
-K = dict(strength=300.0, v0=0.4, per=150, maxmix=12, inflate=1.0, sk=0.55, own=0.5, floor=0.01)
+_MOST_STATES = 50
+_MOST_GAUSSIANS = 12
+_FRAMES_FOR_ONE_GAUSSIAN = 150
+_VARIANCE_PRIOR_FRAMES = 300.0
+# The variance, over words, of a log-variance at which words stop pooling theirs.
+_UNLIKE_VARIANCES = 0.4
 
 
 def auto_n_states(lengths: np.ndarray, roughness: float) -> np.ndarray:
@@ -18,15 +23,15 @@ def auto_n_states(lengths: np.ndarray, roughness: float) -> np.ndarray:
     Longer sequences get more, though not in proportion. Frames that are mostly
     noise show less of a shape, and get fewer.
     """
-    lengths = lengths ** K["own"] * lengths.mean() ** (1 - K["own"])
-    n_states = K["sk"] * lengths**0.8 / np.sqrt(max(2 * roughness, 1.0))
-    return np.rint(n_states).clip(1, 50).astype(int)
+    lengths = np.sqrt(lengths * lengths.mean())  # a few examples say little of a word
+    n_states = 0.55 * lengths**0.8 / np.sqrt(max(2 * roughness, 1.0))
+    return np.rint(n_states).clip(1, _MOST_STATES).astype(int)
 
 
 def auto_n_mix(counts: np.ndarray, d: int, full: bool) -> np.ndarray:
     """Return the Gaussians for states that have these numbers of frames."""
-    frames = K["per"] * (max(d / 4, 1) if full else 1)
-    return np.rint(np.sqrt(counts / frames)).clip(1, K["maxmix"]).astype(int)
+    frames = _FRAMES_FOR_ONE_GAUSSIAN * (max(d / 4, 1) if full else 1)
+    return np.rint(np.sqrt(counts / frames)).clip(1, _MOST_GAUSSIANS).astype(int)
 
 
 def auto_prior(variances: np.ndarray, counts: np.ndarray, graphs: WordGraphs) -> Prior:
@@ -43,7 +48,7 @@ def auto_prior(variances: np.ndarray, counts: np.ndarray, graphs: WordGraphs) ->
     pooled = np.log(np.maximum(squares.sum(axis=0) / frames.sum(), LOWEST_FLOOR))
     words = slice(len(graphs.unit_sizes))
     spread = own[words].var(axis=0) - np.mean(40 / frames[words].clip(1))  # less chance
-    alike = 1 / (1 + (spread.clip(0) / K["v0"]) ** 4)
-    targets = K["inflate"] * np.exp(alike * pooled + (1 - alike) * own)
-    floor = max(K["floor"] * targets.mean(axis=1).min(), LOWEST_FLOOR)
-    return Prior(floor, targets[graphs.state_units], K["strength"], ridge=0.0)
+    alike = 1 / (1 + (spread.clip(0) / _UNLIKE_VARIANCES) ** 4)
+    targets = np.exp(alike * pooled + (1 - alike) * own)
+    floor = max(0.01 * targets.mean(axis=1).min(), LOWEST_FLOOR)
+    return Prior(floor, targets[graphs.state_units], _VARIANCE_PRIOR_FRAMES, ridge=0.0)

@@ -43,7 +43,11 @@ class GaussianStates(Record):
 
     @property
     def variances(self) -> np.ndarray:
-        return np.diagonal(self.covariances, 0, -2, -1) if self.is_full else self.covariances
+        return (
+            np.diagonal(self.covariances, 0, -2, -1)
+            if self.is_full
+            else self.covariances
+        )
 
     @property
     def precisions(self) -> np.ndarray:
@@ -70,7 +74,7 @@ class GaussianStates(Record):
         own = np.broadcast_to(np.arange(d)[:, None], (n_states, d, 1))
         features = np.concatenate([own, self.parents], axis=-1)
         lags = np.concatenate([0 * own, self.lags], axis=-1)
-        squares = self._squares(features, lags)
+        squares: Any = self._squares(features, lags)
         if self.gate is not None:
             gate = self.gate._squares(own[:1], 0 * own[:1] - 1)
             squares = tuple(map(_stack, squares, gate))
@@ -86,7 +90,9 @@ class GaussianStates(Record):
             1 if self.is_full else d,
         )
 
-    def _squares(self, features: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _squares(
+        self, features: np.ndarray, lags: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
         """Write each log-density as a constant minus squares, as the kernel wants."""
         n_states, d, width = features.shape
         coefficients = np.concatenate(
@@ -160,7 +166,9 @@ class GaussianStates(Record):
             log_determinants = np.linalg.slogdet(self.covariances)[1]
         else:
             log_determinants = np.log(self.covariances).sum(axis=-1)
-        squares = prior.squares + prior.ridge * np.vecdot(self.link_weights, self.link_weights)
+        squares = prior.squares + prior.ridge * np.vecdot(
+            self.link_weights, self.link_weights
+        )
         costs = np.vecdot(squares, self.precisions) + prior.strength * log_determinants
         penalty -= costs[used].sum() / 2
         return float(penalty)
@@ -199,7 +207,10 @@ class GaussianStates(Record):
         contexts = np.zeros_like(states)
         if self.gate is not None:
             previous = frames[np.where(times > 0, rows - 1, -1), None]
-            means, variances = self.gate.intercepts[0, :, 0], self.gate.covariances[0, :, 0]
+            means, variances = (
+                self.gate.intercepts[0, :, 0],
+                self.gate.covariances[0, :, 0],
+            )
             scores = ((previous - means) ** 2 / variances + np.log(variances)).sum(-1)
             odds = np.exp((scores.min(axis=1, keepdims=True) - scores) / 2)
             contexts = _choose(odds * self.gate.weights[0, :, 0], random)
@@ -212,9 +223,17 @@ class GaussianStates(Record):
         frames[rows] = self.intercepts[chosen] + noise
         if not self.parents.size:
             return
-        parents, lags, weights = self.parents[states], self.lags[states], self.link_weights[chosen]
-        sources = np.where(times[:, None, None] + lags >= 0, rows[:, None, None] + lags, -1)
-        in_turn = ((parents >= 0) & (lags == 0)).any()  # a parent comes before its child
+        parents, lags, weights = (
+            self.parents[states],
+            self.lags[states],
+            self.link_weights[chosen],
+        )
+        sources = np.where(
+            times[:, None, None] + lags >= 0, rows[:, None, None] + lags, -1
+        )
+        in_turn = (
+            (parents >= 0) & (lags == 0)
+        ).any()  # a parent comes before its child
         for i in range(frames.shape[1]) if in_turn else [slice(None)]:
             context = frames[sources[:, i], parents[:, i]]
             frames[rows, i] += np.vecdot(weights[:, i], context)
@@ -231,5 +250,7 @@ def _choose(odds: np.ndarray, random: np.random.RandomState) -> np.ndarray:
 
 def _stack(states: np.ndarray, gate: np.ndarray) -> np.ndarray:
     """Append the gate to an array over states, padding it to their shape."""
-    padding = [(0, a - b) for a, b in zip(states.shape[1:], gate.shape[1:], strict=True)]
+    padding = [
+        (0, a - b) for a, b in zip(states.shape[1:], gate.shape[1:], strict=True)
+    ]
     return np.concatenate([states, np.pad(gate, [(0, 0), *padding])])

@@ -11,8 +11,8 @@ cdef class BackwardPass(ForwardPass):
     cdef Word word
     cdef int64_t max_positions
     cdef const double[::1] weights
-    cdef const int[::1] given_paths
-    cdef int[::1] found_paths
+    cdef bint told
+    cdef int[::1] paths  # unless all paths count: those that were told, or the best
     cdef int64_t[MAX_LANES] path_starts
     cdef float* occupancy  # per node, over the positions of a segment
     cdef float* masses  # per node, for even frames and then for odd ones
@@ -22,7 +22,7 @@ cdef class BackwardPass(ForwardPass):
 
     def __init__(
         self, emitter, graphs, values, starts, lengths, algorithm, word, weights,
-        training,
+        paths, training,
     ):
         require(algorithm != ANY_PATH, "any-path has no paths")
         ForwardPass.__init__(
@@ -30,7 +30,13 @@ cdef class BackwardPass(ForwardPass):
         )
         self.weights = own(weights, np.float64, (len(starts),))
         self.word = self.graphs.word(word)
-        self.found_paths = self.given_paths = None
+        self.told, self.paths = paths is not None, None
+        n_frames = np.sum(self.batch.all_lengths)
+        if self.told:
+            self.paths = paths = own(paths, np.intc, (n_frames,))
+            require_within(paths, 0, self.n_nodes - 1)
+        elif algorithm == VITERBI:
+            self.paths = np.zeros(n_frames, dtype=np.intc)
         self.occupancy = self.batch.floats(self.n_nodes * SEGMENT_SIZE)
         self.masses = self.batch.floats(2 * self.n_nodes * LANES)
         self.arc_masses = self.batch.floats(self.word.n_arcs * LANES)
@@ -43,7 +49,7 @@ cdef class BackwardPass(ForwardPass):
         self.max_positions = max(
             longest, min(2 * LANES * longest, LATTICE_BUDGET // self.n_nodes)
         )
-        if self.given_paths is None:
+        if not self.told:
             self.lattice = self.batch.doubles(self.max_positions * self.n_nodes)
         with nogil:
             while self.batch.advance(self.max_positions):
@@ -52,15 +58,18 @@ cdef class BackwardPass(ForwardPass):
                     self.results[self.batch.first + lane, 0] = 0.0
                     self.path_starts[lane] = n_frames
                     n_frames += self.batch.lengths[lane]
-                if self.lattice != NULL:
+                if not self.told:
                     self.run_forward()
-                self.run_backward()
+                    if self.algorithm == VITERBI:
+                        self.find_best_paths()
+                if self.statistics != NULL:
+                    self.run_backward()
         return 0
 
     cdef int run_backward(self) except -1 nogil:
         cdef int per_segment = SEGMENT_SIZE // self.batch.width
         cdef int64_t begin = (self.batch.longest - 1) // per_segment * per_segment
-        cdef bint laid_out = self.lattice != NULL  # the forward pass ended here
+        cdef bint laid_out = not self.told  # the forward pass ended here
         cdef int n_frames, size, node
         memset(self.masses, 0, 2 * self.n_nodes * LANES * sizeof(float))
         while begin >= 0:
@@ -68,20 +77,18 @@ cdef class BackwardPass(ForwardPass):
             size = round_up(n_frames * self.batch.width, HALF_TILE_SIZE)
             for node in range(self.n_nodes):
                 memset(self.occupancy + node * SEGMENT_SIZE, 0, size * sizeof(float))
-            if self.lattice != NULL:
+            if self.paths is None:
                 self.trace_back(begin, n_frames)
             else:
                 self.follow_paths(begin, n_frames)
-            if self.statistics != NULL:
-                if not laid_out:
-                    self.emitter.lay_out(self.batch, begin, n_frames)
-                self.accumulate(size)
+            if not laid_out:
+                self.emitter.lay_out(self.batch, begin, n_frames)
+            self.accumulate(size)
             begin, laid_out = begin - per_segment, False
         return 0
 
     cdef int trace_back(self, int64_t begin, int n_frames) except -1 nogil:
         """Fill in a segment's occupancy from the lattice, last frame first."""
-        cdef bint best_only = self.algorithm == VITERBI
         cdef int width = self.batch.width, n = self.n_nodes, node
         cdef const double* scores
         cdef float* masses
@@ -93,7 +100,7 @@ cdef class BackwardPass(ForwardPass):
             masses = self.masses + (t & 1) * n * LANES
             if t + 1 < self.batch.longest:
                 move_back(
-                    &self.word, best_only, scores, width,
+                    &self.word, scores, width,
                     self.masses + (~t & 1) * n * LANES, masses, self.arc_masses,
                     self.terms, self.scratch,
                 )
@@ -107,8 +114,6 @@ cdef class BackwardPass(ForwardPass):
                     self.occupancy + node * SEGMENT_SIZE + (t - begin) * width,
                     width,
                 )
-            if self.found_paths is not None:
-                self.note_nodes(t, masses)
             self.batch.spend(16 * <int64_t> self.word.n_arcs)
         self.add_lanes(self.arc_masses, self.arc_counts)
         if begin == 0:
@@ -123,26 +128,35 @@ cdef class BackwardPass(ForwardPass):
         for k in range(LANES):
             entering[k] = ending >> k & 1
         gather_ends(&self.word, scores, self.batch.width, ending, self.terms)
-        apportion(
-            self.terms, self.n_nodes, self.algorithm == VITERBI, load(entering),
-            self.scratch,
-        )
+        apportion(self.terms, self.n_nodes, load(entering), self.scratch)
         for k in range(self.n_nodes):
             store(
                 masses + k * LANES,
                 load(masses + k * LANES) + load(self.scratch + k * LANES),
             )
 
-    cdef void note_nodes(self, int64_t t, const float* masses) noexcept nogil:
-        cdef float[MAX_LANES] nodes
-        cdef vfloat occupied = splat(0.0)
-        cdef int k
-        for k in range(self.n_nodes):
-            occupied = splat(k) * load(masses + k * LANES) + occupied
-        store(nodes, occupied)
-        for k in range(LANES):
-            if k < self.batch.count and t < self.batch.lengths[k]:
-                self.found_paths[self.path_starts[k] + t] = <int> nodes[k]
+    cdef void find_best_paths(self) noexcept nogil:
+        """Write each lane's best path, following the lattice back from its end."""
+        cdef int width = self.batch.width, lane, node, k
+        cdef Py_ssize_t step = <Py_ssize_t> self.n_nodes * width
+        cdef int[MAX_LANES] nodes
+        cdef const double* ends
+        cdef const double* scores
+        cdef int64_t t
+        for t in range(self.batch.longest - 1, -1, -1):
+            scores = self.lattice + t * step
+            for lane in range(self.batch.count):
+                if t + 1 < self.batch.lengths[lane]:
+                    node = best_source(&self.word, nodes[lane], scores + lane, width)
+                elif t + 1 == self.batch.lengths[lane]:
+                    gather_ends(&self.word, scores, width, 1 << lane, self.terms)
+                    node, ends = 0, self.terms + lane
+                    for k in range(1, self.n_nodes):
+                        if ends[k * LANES] > ends[node * LANES]:
+                            node = k
+                else:
+                    continue
+                nodes[lane] = self.paths[self.path_starts[lane] + t] = node
 
     cdef void add_lanes(self, const float* masses, double[::1] counts) noexcept nogil:
         cdef Py_ssize_t k, lane
@@ -151,20 +165,18 @@ cdef class BackwardPass(ForwardPass):
                 counts[k] += masses[k * LANES + lane] * self.batch.weights[lane]
 
     cdef void follow_paths(self, int64_t begin, int n_frames) noexcept nogil:
-        """Fill in a segment's occupancy from the given paths, and score their moves.
+        """Fill in a segment's occupancy from the paths, and count their moves.
 
         Moves that the graph lacks, as in a first guess, are passed over.
         """
         cdef const Word* word = &self.word
         cdef const int* path
-        cdef double* result
-        cdef double weight
+        cdef double weight, score
         cdef int lane, node, arc
         cdef int64_t t
         for lane in range(self.batch.count):
-            path = &self.given_paths[self.path_starts[lane]]
-            result = &self.results[self.batch.first + lane, 0]
-            weight = self.batch.weights[lane]
+            path = &self.paths[self.path_starts[lane]]
+            weight, score = self.batch.weights[lane], 0.0
             for t in range(begin, min(begin + n_frames, self.batch.lengths[lane])):
                 node = path[t]
                 self.occupancy[
@@ -173,12 +185,14 @@ cdef class BackwardPass(ForwardPass):
                 if t == 0:
                     if word.log_start[node] > IMPOSSIBLE:
                         self.start_counts[node] += weight
-                        result[0] += word.log_start[node]
+                        score += word.log_start[node]
                     continue
                 for arc in range(word.arc_offsets[node], word.arc_offsets[node + 1]):
                     if word.sources[arc] == path[t - 1]:
                         self.arc_counts[arc - word.arc_offsets[0]] += weight
-                        result[0] += word.log_probabilities[arc]
+                        score += word.log_probabilities[arc]
+            if self.told:
+                self.results[self.batch.first + lane, 0] += score
 
     cdef int accumulate(self, int size) except -1 nogil:
         cdef Py_ssize_t per_slot = self.emitter.n_components * (
@@ -197,7 +211,7 @@ cdef class BackwardPass(ForwardPass):
                     self.statistics + self.slots[node] * per_slot,
                 )
                 self.batch.spend(self.emitter.cost + per_slot)
-                if self.lattice != NULL:
+                if not self.told:
                     continue
                 self.emitter.score(self.batch, state, position, True, self.emissions)
                 for p in range(HALF_TILE_SIZE):
@@ -220,7 +234,9 @@ cdef inline void normalise(float* masses, int count) noexcept nogil:
         store(masses + k * LANES, where_at_least(mass, splat(1e-10), mass * total))
 
 
-cdef inline void copy_lanes(const float* source, float* target, int width) noexcept nogil:
+cdef inline void copy_lanes(
+    const float* source, float* target, int width
+) noexcept nogil:
     cdef int lane
     if width == LANES:
         store(target, load(source))
@@ -246,12 +262,8 @@ def collect(
     start_counts, arc_counts : one count per node and per arc of the word
     """
     cdef BackwardPass run = BackwardPass(
-        emitter, graphs, values, starts, lengths, algorithm, word, weights, True
+        emitter, graphs, values, starts, lengths, algorithm, word, weights, paths, True
     )
-    if paths is not None:
-        paths = own(paths, np.intc, (np.sum(run.batch.all_lengths),))
-        require_within(paths, 0, run.n_nodes - 1)
-        run.given_paths = paths
     shape = run.n_slots, emitter.n_components, emitter.n_statistics + SLACK
     cdef Py_ssize_t size = shape[0] * shape[1] * shape[2]
     run.statistics = run.batch.doubles(size)
@@ -274,8 +286,7 @@ def align(emitter, graphs, values, starts, lengths, word, bint training):
     """Return the best path's node at every frame, for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, VITERBI, word, np.ones(len(starts)),
-        training,
+        None, training,
     )
-    run.found_paths = np.zeros(np.sum(run.batch.all_lengths), dtype=np.intc)
     run.run()
-    return np.asarray(run.found_paths)
+    return np.asarray(run.paths)

@@ -1,5 +1,9 @@
 from numpy import ndarray
 
 def draw_paths(
-    start: ndarray, transitions: ndarray, end: ndarray, lengths: ndarray, uniforms: ndarray
+    start: ndarray,
+    transitions: ndarray,
+    end: ndarray,
+    lengths: ndarray,
+    uniforms: ndarray,
 ) -> ndarray: ...

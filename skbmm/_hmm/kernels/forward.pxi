@@ -32,7 +32,7 @@ cdef class ForwardPass:
         bint training=False,
     ):
         require(graphs.n_states <= emitter.n_states, "a node has no state")
-        require(0 <= first_word < first_word + n_words <= graphs.n_words, "no such word")
+        require(0 <= first_word < first_word + n_words <= graphs.n_words, "a word")
         self.emitter, self.graphs, self.algorithm = emitter, graphs, algorithm
         self.first_word, self.n_words = first_word, n_words
         self.first_node = graphs.node_offsets[first_word]

@@ -44,7 +44,6 @@ def moments(
     require(weights.shape[0] == starts.shape[0], "one weight per sequence")
     cdef double[:, ::1] sums = np.zeros((5, d))
     cdef double z, weight, step_weight
-    cdef bint tame
     with nogil:
         for k in range(starts.shape[0]):
             weight, step_weight = weights[k], 0.0

@@ -102,7 +102,7 @@ cdef inline void add_products(
             if shift >= 0:
                 product = product * load_half(u + shift + v * HALF_LANES)
             for c in range(n_components):
-                totals[c][v] = splat_half(weights[k * GROUP + c]) * product + totals[c][v]
+                totals[c][v] += splat_half(weights[k * GROUP + c]) * product
     for c in range(n_components):
         for v in range(SPAN_VECTORS):
             target = sums + c * stride + v * HALF_LANES
@@ -356,7 +356,8 @@ cdef class Gaussians(Emitter):
         const float* occupancy,
         double* statistics,
     ) noexcept nogil:
-        cdef int count = self.n_used[state], first = 0, n_rows = 0, size, p, k, matters
+        cdef int count = self.n_used[state], first = 0, n_rows = 0, size, p, k, row
+        cdef bint matters
         cdef double* rows[MAX_TILE * MAX_LANES]
         if count > 1:
             self.score_parts(batch, state, count, position, True)
@@ -370,7 +371,8 @@ cdef class Gaussians(Emitter):
                 for k in range(p, p + LANES):
                     matters = occupancy[k] > NEGLIGIBLE
                     n_rows += matters
-                    rows[k] = batch.regressors + matters * n_rows * self.regressor_stride
+                    row = matters * n_rows
+                    rows[k] = batch.regressors + row * self.regressor_stride
                 self.read_regressors(batch, state, position + p, rows + p)
         while first < count:
             size = GROUP if count - first >= GROUP else min(count - first, 2)
@@ -392,7 +394,8 @@ cdef class Gaussians(Emitter):
         """Add the positions that matter to any of 1, 2 or GROUP components."""
         cdef const double* frames[MAX_TILE * MAX_LANES]
         cdef double[MAX_TILE * MAX_LANES * GROUP] weights
-        cdef Py_ssize_t stride = self.n_statistics + SLACK, shift = -self.step, i, length
+        cdef Py_ssize_t stride = self.n_statistics + SLACK, shift = -self.step
+        cdef Py_ssize_t i, length
         cdef int[MAX_TILE * MAX_LANES] chosen
         cdef int n = 0, p, c
         cdef double count

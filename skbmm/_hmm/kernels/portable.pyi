@@ -15,7 +15,20 @@ class Emitter:
 
 class Gaussians(Emitter):
     def __init__(
-        self, center: ndarray, inverse_scale: ndarray, low: ndarray, high: ndarray, n_terms: ndarray, term_features: ndarray, term_lags: ndarray, coefficients: ndarray, constants: ndarray, n_gates: int, regressor_features: ndarray, regressor_lags: ndarray, step: int,
+        self,
+        center: ndarray,
+        inverse_scale: ndarray,
+        low: ndarray,
+        high: ndarray,
+        n_terms: ndarray,
+        term_features: ndarray,
+        term_lags: ndarray,
+        coefficients: ndarray,
+        constants: ndarray,
+        n_gates: int,
+        regressor_features: ndarray,
+        regressor_lags: ndarray,
+        step: int,
     ) -> None: ...
 
 class Symbols(Emitter):
@@ -27,11 +40,53 @@ class Graphs:
     n_states: int
     largest: int
     def __init__(
-        self, node_offsets: ndarray, states: ndarray, start: ndarray, end: ndarray, arc_offsets: ndarray, sources: ndarray, probabilities: ndarray,
+        self,
+        node_offsets: ndarray,
+        states: ndarray,
+        start: ndarray,
+        end: ndarray,
+        arc_offsets: ndarray,
+        sources: ndarray,
+        probabilities: ndarray,
     ) -> None: ...
 
-def score(emitter: Emitter, graphs: Graphs, values: ndarray, starts: ndarray, lengths: ndarray, algorithm: Algorithm, word: int | None = None) -> ndarray: ...
-def resume(emitter: Emitter, graphs: Graphs, values: ndarray, history: int, algorithm: Algorithm, carried: ndarray | None) -> tuple[ndarray, ndarray]: ...
-def collect(emitter: Emitter, graphs: Graphs, values: ndarray, starts: ndarray, lengths: ndarray, algorithm: Algorithm, word: int, weights: ndarray, paths: ndarray | None = None) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]: ...
-def align(emitter: Emitter, graphs: Graphs, values: ndarray, starts: ndarray, lengths: ndarray, word: int, training: bool) -> ndarray: ...
-def sum_table(table: ndarray, codes: ndarray, starts: ndarray, lengths: ndarray) -> ndarray: ...
+def score(
+    emitter: Emitter,
+    graphs: Graphs,
+    values: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    algorithm: Algorithm,
+    word: int | None = None,
+) -> ndarray: ...
+def resume(
+    emitter: Emitter,
+    graphs: Graphs,
+    values: ndarray,
+    history: int,
+    algorithm: Algorithm,
+    carried: ndarray | None,
+) -> tuple[ndarray, ndarray]: ...
+def collect(
+    emitter: Emitter,
+    graphs: Graphs,
+    values: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    algorithm: Algorithm,
+    word: int,
+    weights: ndarray,
+    paths: ndarray | None = None,
+) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]: ...
+def align(
+    emitter: Emitter,
+    graphs: Graphs,
+    values: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    word: int,
+    training: bool,
+) -> ndarray: ...
+def sum_table(
+    table: ndarray, codes: ndarray, starts: ndarray, lengths: ndarray
+) -> ndarray: ...

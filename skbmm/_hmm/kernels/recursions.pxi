@@ -55,7 +55,7 @@ cdef class Graphs:
         require(sizes.min() > 0 and states.min() >= 0, "every word has states")
         require(((0 <= degrees) & (degrees <= word_size)).all(), "too many arcs")
         word_size = np.repeat(word_size, degrees)
-        require(((0 <= sources) & (sources < word_size)).all(), "an arc leaves its word")
+        require(((0 <= sources) & (sources < word_size)).all(), "a stray arc")
 
         rank = np.arange(A) - np.repeat(arc_offsets[:N], degrees)
         regular = np.cumsum(np.append(0, (sources == rank) & (probabilities > 1e-9)))
@@ -126,20 +126,11 @@ cdef inline vdouble combine(
 
 
 cdef inline void apportion(
-    const double* terms, int count, bint best_only, vfloat mass, float* shares
+    const double* terms, int count, vfloat mass, float* shares
 ) noexcept nogil:
-    """Share `mass` among the terms by probability, or give it to the first best."""
+    """Share `mass` among the terms by their probabilities."""
     cdef vdouble top = largest_of(terms, count, LANES)
-    cdef vfloat share
     cdef int k
-    if best_only:
-        for k in range(count):
-            share = where_at_least(
-                difference(load_double(terms + k * LANES), top), splat(0.0), mass
-            )
-            store(shares + k * LANES, share)
-            mass = mass - share
-        return
     mass = divide(mass, exponentiate(terms, count, LANES, top, shares))
     for k in range(count):
         store(shares + k * LANES, load(shares + k * LANES) * mass)
@@ -209,15 +200,18 @@ cdef inline void move(
                 gap = difference(a, b)
                 gap = exp_nonpositive(-maximum(gap, -gap))
                 top = plus(top, widen(log_positive(splat(1.0) + gap)))
+        elif best_only:
+            top = splat_double(LOG_ZERO)
+            for arc in range(arc, word.arc_offsets[node + 1]):
+                top = larger(top, along_arc(word, arc, previous, LANES))
         else:
             count = gather_arcs(word, node, previous, LANES, terms)
-            top = combine(terms, count, best_only, scratch)
+            top = combine(terms, count, False, scratch)
         store_double(current + node * LANES, top)
 
 
 cdef inline void move_back(
     const Word* word,
-    bint best_only,
     const double* earlier_scores,
     int stride,
     const float* later,
@@ -231,8 +225,8 @@ cdef inline void move_back(
     This is the backward pass without its own scores: nothing is subtracted from
     a sequence's total, so long and unlikely sequences lose no precision.
     """
-    cdef bint dense = word.dense and not best_only
-    cdef vfloat mass, share
+    cdef bint dense = word.dense
+    cdef vfloat mass, share, gap, odds, first_wins
     cdef int node, arc, k, count = word.n_nodes
     cdef float* target
     if dense:
@@ -246,9 +240,19 @@ cdef inline void move_back(
         arc, mass = word.arc_offsets[node], load(later + node * LANES)
         if dense:
             mass = divide(mass, dense_inflow(word, node, shares))
+        elif word.arc_offsets[node + 1] - arc == 2:
+            count, gap = 2, difference(
+                along_arc(word, arc, earlier_scores, stride),
+                along_arc(word, arc + 1, earlier_scores, stride),
+            )
+            odds = exp_nonpositive(-maximum(gap, -gap))
+            mass = divide(mass, splat(1.0) + odds)
+            first_wins = where_at_least(gap, splat(0.0), splat(1.0))
+            store(shares, mass * maximum(first_wins, odds))
+            store(shares + LANES, mass * maximum(splat(1.0) - first_wins, odds))
         else:
             count = gather_arcs(word, node, earlier_scores, stride, terms)
-            apportion(terms, count, best_only, mass, shares)
+            apportion(terms, count, mass, shares)
         for k in range(count):
             share = load(shares + k * LANES)
             if dense:
@@ -257,6 +261,19 @@ cdef inline void move_back(
             store(target, load(target) + share)
             target = arc_counts + (arc + k - word.arc_offsets[0]) * LANES
             store(target, load(target) + share)
+
+
+cdef inline int best_source(
+    const Word* word, int node, const double* scores, int stride
+) noexcept nogil:
+    """Return where the best arc into `node` comes from, for a single lane."""
+    cdef double best = LOG_ZERO, score
+    cdef int arc, source = 0
+    for arc in range(word.arc_offsets[node], word.arc_offsets[node + 1]):
+        score = scores[word.sources[arc] * stride] + word.log_probabilities[arc]
+        if score > best:
+            best, source = score, word.sources[arc]
+    return source
 
 
 cdef inline void gather_ends(

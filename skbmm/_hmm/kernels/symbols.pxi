@@ -69,17 +69,16 @@ cdef class Symbols(Emitter):
         const float* occupancy,
         double* statistics,
     ) noexcept nogil:
-        cdef Py_ssize_t stream
-        cdef int p, code
-        for p in range(HALF_TILE_SIZE):
-            if not occupancy[p] > NEGLIGIBLE:
-                continue
-            for stream in range(self.n_streams):
-                code = batch.codes[stream * SEGMENT_SIZE + position + p]
-                if code < self.n_statistics:
-                    statistics[code] += (
-                        occupancy[p] * batch.weights[p & (batch.width - 1)]
-                    )
+        cdef const int* codes = batch.codes + position
+        cdef Py_ssize_t _stream
+        cdef int p
+        # Unknown symbols fall in the slack after the statistics.
+        for _stream in range(self.n_streams):
+            for p in range(HALF_TILE_SIZE):
+                statistics[codes[p]] += (
+                    occupancy[p] * batch.weights[p & (batch.width - 1)]
+                )
+            codes += SEGMENT_SIZE
 
 
 def sum_table(
