@@ -74,16 +74,21 @@ class GaussianStates(Record):
         own = np.broadcast_to(np.arange(d)[:, None], (n_states, d, 1))
         features = np.concatenate([own, self.parents], axis=-1)
         lags = np.concatenate([0 * own, self.lags], axis=-1)
-        squares: Any = self._squares(features, lags)
+        squares = self._squares(features, lags)
         if self.gate is not None:
             gate = self.gate._squares(own[:1], 0 * own[:1] - 1)
             squares = tuple(map(_stack, squares, gate))
+        n_terms, term_features, term_lags, coefficients, constants = squares
         return vectorised.Gaussians(
             self.scaler.center,
             self.scaler.factor,
             self.scaler.low,
             self.scaler.high,
-            *squares,
+            n_terms,
+            term_features,
+            term_lags,
+            coefficients,
+            constants,
             self.weights.shape[2],
             features.mT.reshape(n_states, -1),
             lags.mT.reshape(n_states, -1),
