@@ -32,8 +32,14 @@ sphinx_gallery_conf = {
 
 def skip_member(app, what, name, member, skip, options):
     """Leave out scikit-learn's routing methods, and attributes described already."""
-    return skip or name.endswith(("_request", "_")) or None
+    return skip or name.endswith(("_request", "_routing", "_")) or None
+
+
+def plain_text(app, environment, node, content):
+    """Inherited docstrings refer to scikit-learn's manual, and this builds offline."""
+    return content if node["reftarget"] == "accuracy_score" else None
 
 
 def setup(app):
+    app.connect("missing-reference", plain_text)
     app.connect("autodoc-skip-member", skip_member)

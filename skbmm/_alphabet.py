@@ -28,9 +28,14 @@ class Alphabet(Record):
     def is_text(self) -> bool:
         return self.streams[0].dtype.kind == "U"
 
+    @cached_property
+    def has_words(self) -> bool:
+        """Whether some symbol is longer than one character."""
+        return self.is_text and bool((np.strings.str_len(self.streams[0]) > 1).any())
+
     def holds_words(self, X: Any) -> bool:
         """Tell whether X is bare words, which would be misread as characters."""
-        if not self.is_text or self.streams[0].dtype.itemsize == 4:
+        if not self.has_words:
             return False
         items = X if isinstance(X, list | tuple) or hasattr(X, "dtype") else ()
         first = next(iter(items), None)

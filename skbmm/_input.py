@@ -90,6 +90,8 @@ class SequenceInputMixin:
             hint = TRANSPOSE_HINT
             if found == 1:
                 hint = " If X is one sequence, wrap it in a list: [X]."
+        elif not self._saw_sequences:
+            hint = f" It was fitted on a table of one-frame sequences. {_SERIES_HINT}"
         raise ValueError(
             f"X has {found} features, but {type(self).__name__} is expecting "
             f"{self.n_features_in_} features as input.{hint}"
@@ -232,7 +234,12 @@ def read_labels(y: Any, sequences: Sequences, name: str) -> np.ndarray:
     """Return one class label per sequence."""
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    labels = column_or_1d(y, warn=True)
+    given = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if given.dtype.kind in "Of" and not (present := _is_present(given)).all():
+        raise ValueError(f"Input y contains NaN: label {present.argmin()} is missing.")
+    # pandas' nullable integers and booleans would otherwise become floats.
+    nullable = getattr(getattr(y, "dtype", None), "numpy_dtype", None)
+    labels = column_or_1d(y if nullable is None else np.asarray(y, nullable), warn=True)
     if len(labels) != len(sequences):
         hint = ""
         if sequences.lengths.max() == 1:
@@ -244,8 +251,8 @@ def read_labels(y: Any, sequences: Sequences, name: str) -> np.ndarray:
             f"Found inconsistent numbers of samples: X has {len(sequences)} "
             f"sequences, but y has {len(labels)} labels.{hint}"
         )
-    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-        raise ValueError("Input y contains NaN or infinity.")
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        raise ValueError("Input y contains infinity.")
     kind = type_of_target(labels, input_name="y")
     if kind not in ("binary", "multiclass"):
         raise ValueError(f"Unknown label type: {kind}. y must hold class labels.")

@@ -12,6 +12,7 @@ from ._bootstrap import call_cached, make_template, train_bootstrap
 from ._classifiers.gaussian import GMMHMMClassifier
 from ._classifiers.vocabulary import check_size
 from ._hmm.gaussian import links
+from ._hmm.gaussian.stationary import USUAL_CONFUSION, needs_shared_links
 from ._input import SequenceInputMixin, read_examples, warn_of_table
 from ._linked import Selection, link
 from ._parameters import all_or_nothing, check_number, check_option
@@ -35,8 +36,9 @@ def check_link_parameters(estimator: Any) -> None:
     check_number("n_links", estimator.n_links, 0, integer=True)
     check_number("max_lag", estimator.max_lag, 0, MAX_LAG, integer=True)
     check_option("context", estimator.context, "past", "causal", "all")
-    for name in ("tau_u", "tau_q", "tau_g", "tau_c"):
+    for name in ("tau_u", "tau_q", "tau_g"):
         check_number(name, getattr(estimator, name), 0, finite=False)
+    check_number("tau_c", estimator.tau_c, 0, finite=False, also=["auto"])
     check_option("confusable", estimator.confusable, "all", "other-words", "confused")
     check_option("debias", estimator.debias, True, False)
 
@@ -72,8 +74,10 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
     tau_g : float, default=0.75
         A link is redundant if it shares this fraction of its information, or more,
         with one already chosen.
-    tau_c : float, default=0.03
-        A link's information in the confusable states must be under this.
+    tau_c : float or "auto", default="auto"
+        A link's information in the confusable states must be under this. "auto" is
+        0.03, or no limit if a quick trial shows that the classes differ in dynamics
+        that all of them have, as rhythms of different speeds do.
     confusable : {"other-words", "all", "confused"}, default="other-words"
         A state's rivals: the states of other words; all other states, as in the paper;
         or other words' states, weighted by how much they are confused with its word.
@@ -90,6 +94,8 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
         A row per link, with ``label`` (the class, or with a lexicon the unit),
         ``state``, ``feature``, ``parent``, ``lag`` (negative is the past), and its
         ``utility`` and ``information`` in bits.
+    tau_c_ : float
+        The `tau_c` that was used.
     estimator_ : GMMHMMClassifier
         The bootstrap HMM.
     context_columns_ : ndarray of shape (n_columns, 2)
@@ -118,7 +124,7 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
         tau_u: float = 5e-4,
         tau_q: float = 1e-3,
         tau_g: float = 0.75,
-        tau_c: float = 0.03,
+        tau_c: float | str = "auto",
         confusable: str = "other-words",
         debias: bool = True,
         memory: Any = None,
@@ -170,17 +176,20 @@ class DependencySelector(SequenceInputMixin, TransformerMixin, BaseEstimator):
             "The candidates' correlations",
             "Lower max_lag, or reduce the features with Framewise(PCA()).",
         )
-        bootstrap, evidence, confusions = call_cached(
+        bootstrap, evidence, confusions, auto_tau_c = call_cached(
             self.memory, _measure, template, *examples, before, after,
             self.confusable == "confused",
         )  # fmt: skip
+        self.tau_c_ = auto_tau_c if self.tau_c == "auto" else float(self.tau_c)
         chosen = links.choose_links(
             evidence,
             bootstrap._model.graphs,
             n_links=self.n_links,
             # A full covariance already links the features of a frame.
             same_frame=self.context != "past" and bootstrap.covariance_type == "diag",
-            thresholds=links.Thresholds(self.tau_u, self.tau_q, self.tau_g, self.tau_c),
+            thresholds=links.Thresholds(
+                self.tau_u, self.tau_q, self.tau_g, self.tau_c_
+            ),
             rivals=self.confusable if confusions is None else confusions,
             debias=self.debias,
         )
@@ -228,7 +237,7 @@ def _measure(
     before: int,
     after: int,
     with_confusions: bool,
-) -> tuple[GMMHMMClassifier, links.Evidence, np.ndarray | None]:
+) -> tuple[GMMHMMClassifier, links.Evidence, np.ndarray | None, float]:
     """Do all the work that no threshold changes."""
     corpus = train_bootstrap(bootstrap, sequences, y, weights)
     model = bootstrap._model
@@ -243,4 +252,5 @@ def _measure(
         confusions = (
             links.unit_confusions(model, corpus, workers) if with_confusions else None
         )
-    return bootstrap, evidence, confusions
+        shared = needs_shared_links(model, corpus, workers, before)
+    return bootstrap, evidence, confusions, np.inf if shared else USUAL_CONFUSION

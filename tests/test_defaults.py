@@ -5,7 +5,12 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 from support import LINKED, words
 
-from skbmm import BMMClassifier, GMMHMMClassifier
+from skbmm import (
+    BMMClassifier,
+    DependencySelector,
+    DiscreteHMMClassifier,
+    GMMHMMClassifier,
+)
 from skbmm._hmm.gaussian.neighbourhood import Neighbourhood
 from skbmm._hmm.training import gather
 from skbmm._hmm.workers import Workers
@@ -136,3 +141,40 @@ def test_confidence_is_low_for_unknown_words_and_for_noise():
         assert roc_auc_score(np.arange(120) < 60, scores) > 0.99
     slow = model.score_samples(known.repeat(3, axis=1)).mean()
     assert slow == pytest.approx(model.score_samples(known).mean(), rel=0.3)
+
+
+@pytest.mark.parametrize("kind", [GMMHMMClassifier, BMMClassifier])
+def test_neither_rarity_nor_length_overrides_clear_evidence(kind):
+    random = np.random.default_rng(0)
+    X = [*random.normal(size=(3000, 20, 2)), *random.normal(10, size=(5, 100, 2))]
+    model = kind().fit(X, [0] * 3000 + [1] * 5)
+    X_test = [X[-1], X[-1][:20], np.tile(X[0], (5, 1))]
+    assert model.predict(X_test).tolist() == [1, 1, 0]
+
+
+def test_priors_count_in_full_where_classes_overlap():
+    random, y = np.random.default_rng(0), (np.arange(2000) % 10 == 0).astype(int)
+    X = (random.normal(size=2000) + y)[:, None, None] + random.normal(
+        size=(2000, 30, 1)
+    )
+    probabilities = GMMHMMClassifier().fit(X, y).predict_proba(X)
+    assert probabilities[:, 1].mean() == pytest.approx(0.1, abs=0.03)
+
+
+def test_rhythms_of_different_speeds_get_the_links_that_they_share():
+    random, y = np.random.default_rng(0), np.arange(90) % 3
+    phases = (1 + y[:, None, None]) * np.arange(150)[:, None] / 8
+    X = np.sin(phases + random.uniform(0, 7, (90, 1, 3)))
+    X += 0.2 * random.normal(size=X.shape)
+    model = BMMClassifier().fit(X[:45], y[:45])
+    assert model.score(X[45:], y[45:]) > 0.95
+    assert np.abs(model.sample(3, n_frames=1000, random_state=0)[0].frames).max() < 6
+    assert DependencySelector().fit(X, y).tau_c_ == np.inf
+    assert DependencySelector().fit(*words()).tau_c_ == 0.03
+
+
+def test_symbols_that_differ_only_in_their_order_get_an_ergodic_model():
+    random, y = np.random.default_rng(0), np.arange(200) % 2
+    steps = [random.choice([2 * k - 1, 0, 2], 80, p=[0.6, 0.2, 0.2]) for k in y]
+    X = ["".join("ACGT"[k % 4] for k in random.integers(4) + s.cumsum()) for s in steps]
+    assert DiscreteHMMClassifier().fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.95

@@ -116,3 +116,25 @@ def test_missing_and_non_numeric_values_are_named():
     table = pd.DataFrame({"x": [1.0, None], "z": [1, 2]}).astype("Float64")
     with pytest.raises(ValueError, match="sequence 0, frame 1"):
         GMMHMMClassifier().fit([table, table], [0, 1])
+
+
+def test_nullable_labels_keep_their_values_and_missing_ones_are_named():
+    X, y = words()
+    labels = pd.Series(2**60 + y, dtype="Int64")
+    assert GMMHMMClassifier().fit(X, labels).classes_.tolist() == sorted(set(labels))
+    for gap in ([None], [np.nan], [pd.NA]):
+        names = ["a", "b"] + gap + ["a"] * (len(X) - 3)
+        for form in (names, pd.Series(names, dtype="string")):
+            with pytest.raises(ValueError, match="label 2 is missing"):
+                GMMHMMClassifier().fit(X, form)
+
+
+def test_a_stream_reads_words_and_named_rows():
+    model = DiscreteHMMClassifier().fit([["home", "cart"], ["help", "home"]], [0, 1])
+    assert_array_equal(model.stream().update("help"), model.stream().update(["help"]))
+    X, y = words()
+    X = [pd.DataFrame(x, columns=list("abcd")) for x in X]
+    stream = GMMHMMClassifier().fit(X, y).stream()
+    assert stream.update(X[0].iloc[0]).shape == (3,)
+    with pytest.raises(ValueError, match="columns"):
+        stream.update(X[0].iloc[1][::-1])

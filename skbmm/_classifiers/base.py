@@ -351,6 +351,10 @@ class BaseHMMClassifier(
     ) -> tuple[Sequences, np.ndarray]:
         """Draw sequences from the models.
 
+        For realistic ones, fit with ``criterion="ml"``: discriminative training gives
+        up likeness for accuracy. Linked features stay within three times their usual
+        range.
+
         Parameters
         ----------
         n_samples : int, default=1
@@ -411,7 +415,7 @@ class BaseHMMClassifier(
 def check_lattice(graphs: WordGraphs, packed: Packed) -> None:
     """Refuse a sequence whose every frame and state cannot be held at once."""
     check_size(
-        int(packed.lengths.max()) * graphs.largest,
+        max(int(packed.lengths.max()), 1024) * graphs.largest,  # the least that is held
         "The longest sequence's frames times its states",
         "Lower n_states, or cut the sequence into parts.",
     )

@@ -47,7 +47,7 @@ class BMMClassifier(BaseGaussianClassifier):
         As in `GMMHMMClassifier`.
     n_links, max_lag, context, confusable, debias, memory
         As in `DependencySelector`, with the same defaults.
-    tau_u, tau_q, tau_g, tau_c : float
+    tau_u, tau_q, tau_g, tau_c
         The thresholds of `DependencySelector`, with the same defaults.
     link_shrinkage : float, default=50.0
         A ridge that pulls link weights toward zero, in frames. 0 is the paper's rule.
@@ -74,7 +74,7 @@ class BMMClassifier(BaseGaussianClassifier):
         A row per link, with ``label`` (the class, or with a lexicon the unit),
         ``state``, ``feature``, ``parent``, ``lag`` (negative is the past), and its
         ``utility`` and ``information`` in bits.
-    history_ : ndarray of shape (n_iter_,)
+    history_ : ndarray of shape (n_iter,)
         The penalised log-likelihood per frame before each EM update.
     discriminative_history_ : ndarray
         The objective of `criterion` per frame, at the start and after each step.
@@ -108,7 +108,7 @@ class BMMClassifier(BaseGaussianClassifier):
         tau_u: float = 5e-4,
         tau_q: float = 1e-3,
         tau_g: float = 0.75,
-        tau_c: float = 0.03,
+        tau_c: float | str = "auto",
         confusable: str = "other-words",
         debias: bool = True,
         link_shrinkage: float = 50.0,

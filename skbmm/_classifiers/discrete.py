@@ -6,8 +6,11 @@ import numpy as np
 
 from .._alphabet import find_alphabet
 from .._hmm.anypath import any_path_scores
+from .._hmm.corpus import Corpus
 from .._hmm.discrete import DiscreteStates, auto_n_states, start_discrete
+from .._hmm.model import Model
 from .._hmm.packed import Packed
+from .._hmm.trials import clearly_fewer, count_errors, trial_sample
 from .._hmm.workers import Workers
 from .._parameters import check_number, is_option
 from .._sequences import Sequences
@@ -33,10 +36,11 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         sequences' length.
     alpha : float, default=0.1
         The count added to every symbol in every state. Zero is taken as 1e-10.
-    topology : {"left-right", "bakis", "ergodic"} or matrix, default="left-right"
+    topology : {"left-right", "bakis", "ergodic"}, matrix or "auto", default="auto"
         The allowed moves: stay or go on; also skip one state; or any. A square matrix
         is positive where a move is allowed, and its paths run from the first state
-        to the last.
+        to the last. "auto" is left-right, unless a quick trial shows that ergodic is
+        clearly better, as where only the order of neighbouring symbols matters.
     lexicon : dict, list or None, default=None
         Spells each class as a list of units, whose states the classes then share. A
         word that is only in the lexicon is a class too.
@@ -64,7 +68,7 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         Each class's :ref:`parameters <word-models>`.
     symbols_ : ndarray of shape (n_symbols,)
         The sorted symbols. With several streams, a list of those.
-    history_ : ndarray of shape (n_iter_,)
+    history_ : ndarray of shape (n_iter,)
         The penalised log-likelihood per frame before each EM update.
     n_iter_ : int
     converged_ : bool
@@ -91,7 +95,7 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         n_states: Any = "auto",
         *,
         alpha: float = 0.1,
-        topology: Any = "left-right",
+        topology: Any = "auto",
         lexicon: Any = None,
         algorithm: str = "forward",
         training: str = "baum-welch",
@@ -135,22 +139,38 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         self._alphabet = find_alphabet(sequences._packed)
         vocabulary, corpus = self._prepare(self._encode(sequences), y, weights)
         auto_states = auto_n_states(vocabulary.unit_lengths(corpus))
-        graphs = vocabulary.graphs(self.n_states, auto_states, self.topology, False)
-        check_size(
-            4 * graphs.n_states * int(self._alphabet.sizes.sum()),
-            "Training the emission tables",
-            "Lower n_states, or use fewer distinct symbols.",
-        )
-        check_lattice(graphs, corpus.packed)
-        model = start_discrete(
-            graphs,
-            corpus,
-            workers,
-            sizes=self._alphabet.sizes,
-            alpha=max(float(self.alpha), _LEAST_ALPHA),
-            ordered=not is_option(self.topology, "ergodic"),
-        )
-        self._train(model, corpus, workers)
+
+        def start(topology: Any, corpus: Corpus, n_states: Any) -> Model:
+            graphs = vocabulary.graphs(n_states, auto_states, topology, False)
+            check_size(
+                4 * graphs.n_states * int(self._alphabet.sizes.sum()),
+                "Training the emission tables",
+                "Lower n_states, or use fewer distinct symbols.",
+            )
+            check_lattice(graphs, corpus.packed)
+            return start_discrete(
+                graphs,
+                corpus,
+                workers,
+                sizes=self._alphabet.sizes,
+                alpha=max(float(self.alpha), _LEAST_ALPHA),
+                ordered=not is_option(topology, "ergodic"),
+            )
+
+        topology = self.topology
+        if is_option(topology, "auto"):
+            topology = "left-right"
+            if self.lexicon is None and len(self.classes_) > 1:
+                sample = trial_sample(corpus)
+                in_order = count_errors(
+                    start(topology, sample, "auto"), sample, workers, 1
+                )
+                if clearly_fewer(0, in_order) and clearly_fewer(
+                    count_errors(start("ergodic", sample, "auto"), sample, workers, 6),
+                    in_order,
+                ):
+                    topology = "ergodic"
+        self._train(start(topology, corpus, self.n_states), corpus, workers)
         self._calibrate(corpus, workers)
 
     def _encode(self, sequences: Sequences) -> Packed:

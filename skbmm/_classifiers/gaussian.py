@@ -120,7 +120,7 @@ class GMMHMMClassifier(BaseGaussianClassifier):
     class_prior_ : ndarray of shape (n_classes,)
     models_ : sequence of length n_classes
         Each class's :ref:`parameters <word-models>`.
-    history_ : ndarray of shape (n_iter_,)
+    history_ : ndarray of shape (n_iter,)
         The penalised log-likelihood per frame before each EM update.
     discriminative_history_ : ndarray
         The objective of `criterion` per frame, at the start and after each step.

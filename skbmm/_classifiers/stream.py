@@ -54,7 +54,7 @@ class Stream:
         ----------
         frames : array-like of shape (n_frames, n_features)
             Any number of frames, or a single one of shape (n_features,). With one
-            feature, a 1-D array or a string is several frames.
+            feature, a 1-D array is several frames, and so is a string of characters.
 
         Returns
         -------
@@ -62,7 +62,12 @@ class Stream:
             What `predict_log_proba` gives for all the frames so far.
         """
         classifier = self._classifier
-        if not isinstance(frames, str) and not hasattr(frames, "columns"):
+        if classifier.n_features_in_ > 1 and hasattr(frames, "to_frame"):
+            frames = frames.to_frame().T  # a row of a table, with its names
+        is_text = isinstance(frames, str) and not (
+            classifier._reads_symbols and classifier._alphabet.has_words
+        )
+        if not is_text and not hasattr(frames, "columns"):
             frames = np.asanyarray(frames)
             if frames.ndim < 2 and frames.size:
                 one_feature = classifier.n_features_in_ == 1

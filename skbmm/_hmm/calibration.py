@@ -22,6 +22,8 @@ _MAX_SEQUENCES = 512
 _LENGTH_WEIGHT = 0.5
 _LEAST_LENGTH_DEVIATION = 0.02
 _LENGTH_F_RATIO = 8.0
+_MOST_LENGTH_COST = 2.0  # so that length settles close calls only
+_ERRORS_OF_OVERLAP = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,9 @@ class Calibration(Record):
 
     scale: float  # of a score, times the root of the sequence's length
     priors: np.ndarray
+    # Scaled with the scores, priors leave the decision as Bayes' rule has it. They
+    # get their full weight only where the classes overlap, and it is needed.
+    prior_weight: float
     log_lengths: np.ndarray  # (2, words), the mean and the deviation
     length_weight: float
 
@@ -40,15 +45,18 @@ class Calibration(Record):
 
     def logits(self, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Turn log-likelihoods, in place, into log-probabilities plus a constant."""
-        scores *= np.minimum(self.scale / np.sqrt(lengths), 1.0)[:, None]
-        scores += self._log_priors
+        factors = np.minimum(self.scale / np.sqrt(lengths), 1.0)[:, None]
+        scores *= factors
+        scores += np.maximum(factors, self.prior_weight) * self._log_priors
         if self.length_weight:
             # Student's t, so that a length unlike every word's favours none.
             distinct, index = np.unique(lengths, return_inverse=True)
             means, deviations = self.log_lengths
             spread = np.sqrt(np.mean(deviations**2) + _LEAST_LENGTH_DEVIATION**2)
             z = (np.log(distinct)[:, None] - means) / spread
-            scores -= (2.5 * self.length_weight * np.log1p(z**2 / 4))[index]
+            costs = 2.5 * self.length_weight * np.log1p(z**2 / 4)
+            costs -= costs.min(axis=1, keepdims=True)
+            scores -= np.minimum(costs, _MOST_LENGTH_COST)[index]
         return scores
 
 
@@ -61,17 +69,17 @@ def calibrate(
     algorithm: str,
     criterion: str,
 ) -> Calibration:
-    step = -(-len(corpus) // _MAX_SEQUENCES)
-    sample = corpus.take(slice(step // 2, None, step))
-    scale = float(
-        np.sqrt(sample.packed.lengths.max())
-    )  # which leaves scores as they are
+    sample = corpus.balanced(_MAX_SEQUENCES)
+    scale = float(np.sqrt(sample.packed.lengths.max()))  # it changes no score
+    prior_weight = 1.0
     if len(priors) > 1:
         scores = log_likelihoods(model, sample.packed, algorithm, workers)
         scores /= np.sqrt(sample.packed.lengths)[:, None]
         scale = min(scale, _MARGIN_AFTER[criterion] / typical_margin(scores, sample))
         scale = _no_surer_than_training(scale, scores, sample)
-    return Calibration(scale, priors, *_length_model(corpus, len(priors)))
+        errors = np.average(margins(scores, sample.words) <= 0, weights=sample.weights)
+        prior_weight = min(float(errors) / _ERRORS_OF_OVERLAP, 1.0)
+    return Calibration(scale, priors, prior_weight, *_length_model(corpus, len(priors)))
 
 
 def _no_surer_than_training(scale: float, scores: np.ndarray, corpus: Corpus) -> float:

@@ -51,12 +51,26 @@ class Corpus:
             for part in split_by_size(self.packed.lengths[span], FRAMES_PER_JOB)
         ]
 
+    def balanced(self, size: int) -> "Corpus":
+        """Keep about `size` evenly spaced sequences, shared equally by the words."""
+        spans = self.by_word()
+        spans = spans[:: -(-len(spans) // size)]
+        return self._every(
+            [(span, span.stop - span.start) for _, span in spans], size // len(spans)
+        )
+
     def thinned(self, max_frames: int) -> "Corpus":
         """Keep evenly spaced sequences, up to about `max_frames` for each word."""
+        spans = [span for _, span in self.by_word()]
+        return self._every(
+            [(s, int(self.packed.lengths[s].sum())) for s in spans], max_frames
+        )
+
+    def _every(self, amounts: list[tuple[slice, int]], wanted: int) -> "Corpus":
+        """Step through each span, so as to keep `wanted` of its amount."""
         kept = []
-        for _, span in self.by_word():
-            step = -(-int(self.packed.lengths[span].sum()) // max_frames)
-            step = min(step, span.stop - span.start)
+        for span, amount in amounts:
+            step = min(-(-amount // wanted), span.stop - span.start)
             kept.append(np.arange(span.start + step // 2, span.stop, step))
         return self.take(np.concatenate(kept))
 

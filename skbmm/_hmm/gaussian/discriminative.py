@@ -27,6 +27,7 @@ _STIFFNESS = 0.8
 # The weakest rivals, up to this share of the total pull, cost much and teach little.
 _IGNORED_PULL = 0.3
 _LEAST_RELATIVE_GAIN = 0.01
+_PULLS_RANKED = 1 << 20
 _MEMORY = 5
 _MAX_TRIALS = 3
 
@@ -63,9 +64,11 @@ class _Objective:
         # A word with no example could only be pushed away from everything.
         self.unseen = np.bincount(corpus.words, minlength=model.graphs.n_words) == 0
 
+    def start(self, model: Model) -> _Point:
+        """Return the likelihood estimate, and set the scale of the scores by it."""
         scores = self._scores(model)
-        self.sharpness = _MARGIN / typical_margin(scores, corpus)
-        self.start = self._point(np.zeros(self.space.size), model, scores)
+        self.sharpness = _MARGIN / typical_margin(scores, self.corpus)
+        return self._point(np.zeros(self.space.size), model, scores)
 
     def _scores(self, model: Model) -> np.ndarray:
         scores = log_likelihoods(
@@ -91,23 +94,30 @@ class _Objective:
         pulls *= (self.mean_length / self.corpus.packed.lengths)[:, None]
         total = _dot(self.corpus.weights, gains) * self.mean_length / self.sharpness
         return _Point(
-            position, model, total - _dot(position, position) / 2, errors, pulls
+            position,
+            model,
+            total - _dot(position, position) / 2,
+            errors,
+            pulls.astype(np.float32),
         )
+
+    def _pairs(self, pulls: np.ndarray) -> Corpus:
+        """Weight sequences against their strong rivals, and as much for their word."""
+        ranked = np.sort(pulls[:: 1 + pulls.size // _PULLS_RANKED], axis=None)
+        totals = np.cumsum(ranked, dtype=float)
+        least = ranked[np.searchsorted(totals, _IGNORED_PULL * totals[-1])]
+        weights = -pulls * (pulls >= least)
+        weights[self.truth] = -weights.sum(axis=1)
+        by_length = np.argsort(self.corpus.packed.lengths, kind="stable")
+        words, rows = np.nonzero(weights[by_length].T)
+        rows = by_length[rows]
+        pairs = self.corpus.take(rows)
+        pairs.weights[:] *= weights[rows, words]
+        return replace(pairs, words=words)
 
     def slope(self, point: _Point) -> np.ndarray:
         """Return the gradient, from only the rivals that pull the hardest."""
-        ranked = np.sort(point.pulls, axis=None)
-        totals = np.cumsum(ranked)
-        least = ranked[np.searchsorted(totals, _IGNORED_PULL * totals[-1])]
-        weights = np.where(point.pulls >= least, -point.pulls, 0.0)
-        weights[self.truth] = -weights.sum(axis=1)
-        rows, words = np.nonzero(weights)
-        order = np.lexsort((self.corpus.packed.lengths[rows], words))
-        rows, words = rows[order], words[order]
-        pairs = self.corpus.take(rows)
-        pairs = replace(
-            pairs, words=words, weights=pairs.weights * weights[rows, words]
-        )
+        pairs = self._pairs(point.pulls)
         statistics = gather(point.model, pairs, self.workers, self.algorithm).states
         assert isinstance(point.model.states, GaussianStates)
         return self.space.gradient(point.model.states, statistics) - point.position
@@ -124,7 +134,8 @@ def train_discriminatively(
 ) -> tuple[Model, np.ndarray]:
     """Return the improved model, and the objective per frame at every step."""
     objective = _Objective(model, corpus, workers, criterion, algorithm)
-    point, history = objective.start, [objective.start.value]
+    point = objective.start(model)
+    history = [point.value]
     memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
     previous = None
     # The loss only stands in for the errors, so a model that has clearly more is

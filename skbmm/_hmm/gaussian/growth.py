@@ -80,17 +80,13 @@ def start_gaussian(
     return model
 
 
-def silent_share(
+def start_simple(
     graphs: WordGraphs, corpus: Corpus, workers: Workers, scaler: Scaler
-) -> float:
-    """Try graphs with silence on a small model, and return its share of the frames.
-
-    That is zero unless it is large, comes on both sides, and is unlike the rest.
-    """
-    sample = corpus.thinned(_FRAMES_FOR_TRIAL)
-    model = start_gaussian(
+) -> Model:
+    """Return a model with one diagonal Gaussian a state, for a quick trial."""
+    return start_gaussian(
         graphs,
-        sample,
+        corpus,
         workers,
         scaler=scaler,
         n_mix=1,
@@ -99,6 +95,17 @@ def silent_share(
         ordered=True,
         algorithm="forward",
     )
+
+
+def silent_share(
+    graphs: WordGraphs, corpus: Corpus, workers: Workers, scaler: Scaler
+) -> float:
+    """Try graphs with silence on a small model, and return its share of the frames.
+
+    That is zero unless it is large, comes on both sides, and is unlike the rest.
+    """
+    sample = corpus.thinned(_FRAMES_FOR_TRIAL)
+    model = start_simple(graphs, sample, workers, scaler)
     for _ in range(2 * _PASSES_PER_SIZE):
         statistics = gather(model, sample, workers)
         model = updated(model, statistics)

@@ -130,7 +130,10 @@ def _windows(
     rows = np.repeat(offsets_of(packed.lengths + gap), packed.lengths)
     rows += ranks_within(packed.lengths)
     spaced = np.zeros((rows[-1] + before + 1 + after, d), dtype=np.float32)
-    spaced[rows + before] = scaler.standardise(packed.frames())
+    frames = packed.frames()
+    for begin in range(0, len(rows), _WINDOWS_AT_ONCE):
+        part = slice(begin, begin + _WINDOWS_AT_ONCE)
+        spaced[rows[part] + before] = scaler.standardise(frames[part])
     return sliding_window_view(spaced.ravel(), d * (before + 1 + after))[::d], rows
 
 

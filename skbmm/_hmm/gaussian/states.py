@@ -242,6 +242,8 @@ class GaussianStates(Record):
         for i in range(frames.shape[1]) if in_turn else [slice(None)]:
             context = frames[sources[:, i], parents[:, i]]
             frames[rows, i] += np.vecdot(weights[:, i], context)
+        # Links can feed back, and must not run away.
+        frames[rows] = frames[rows].clip(self.scaler.low / 20, self.scaler.high / 20)
 
     @cached_property
     def _roots(self) -> np.ndarray:

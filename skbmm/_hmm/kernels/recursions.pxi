@@ -51,6 +51,7 @@ cdef class Graphs:
         require(node_offsets[0] == arc_offsets[0] == 0, "offsets start at 0")
         require(node_offsets[W] == N and arc_offsets[N] == A, "offsets cover all")
         sizes, degrees = np.diff(node_offsets), np.diff(arc_offsets)
+        require(max(N, A) <= 2**26 and sizes.max() <= 2**18, "too many states")
         word_size = np.repeat(sizes, sizes.clip(0))
         require(sizes.min() > 0 and states.min() >= 0, "every word has states")
         require(((0 <= degrees) & (degrees <= word_size)).all(), "too many arcs")
