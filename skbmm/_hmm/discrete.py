@@ -12,7 +12,8 @@ from .kernels import vectorised
 from .model import Model
 from .packed import Packed, offsets_of
 from .record import Record
-from .training import first_paths, gather
+from .segmentation import first_paths
+from .training import gather
 from .workers import Workers
 
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .corpus import Corpus
-from .graphs import WordGraphs
 from .kernels import vectorised
 from .model import ALGORITHMS, Model
-from .packed import Packed, ranks_within
+from .packed import Packed
 from .workers import Workers
 
 Paths = Sequence[np.ndarray]  # a node per frame, for each of a corpus's chunks
@@ -76,6 +75,13 @@ def updated(model: Model, statistics: Statistics) -> Model:
     )
 
 
+def refined(model: Model, corpus: Corpus, workers: Workers, n_passes: int) -> Model:
+    """Return the model after so many passes of Baum-Welch."""
+    for _ in range(n_passes):
+        model = updated(model, gather(model, corpus, workers))
+    return model
+
+
 def train(
     model: Model,
     corpus: Corpus,
@@ -97,43 +103,3 @@ def train(
         converged = len(history) > 1 and abs(history[-1] - history[-2]) < tol
         model = updated(model, statistics)
     return Training(model, np.array(history), converged)
-
-
-def first_paths(graphs: WordGraphs, corpus: Corpus, ordered: bool) -> Paths:
-    """Guess an alignment, with nothing random in it.
-
-    If the states are `ordered` in time, each gets an equal stretch of every
-    sequence. If not, equal stretches could all look alike, so each state gets an
-    equal share of the values of the word's steadiest feature.
-    """
-    paths = []
-    edges: dict[int, tuple[int, np.ndarray]] = {}
-    for word, chunk in corpus.chunks():
-        nodes, lengths = graphs.nodes(word), chunk.packed.lengths
-        n_nodes = nodes.stop - nodes.start
-        times, totals = ranks_within(lengths), np.repeat(lengths, lengths)
-        path = times * n_nodes // np.maximum(totals, n_nodes)
-        if graphs.silence:  # a short sequence has no frames to spare for it
-            path += totals <= n_nodes - 2
-        if not ordered:
-            values = chunk.packed.frames()
-            n_inner = n_nodes - 2 * graphs.silence
-            if word not in edges:
-                edges[word] = _value_bins(values[:4096].astype(float), n_inner)
-            feature, cuts = edges[word]
-            inner = graphs.silence + np.searchsorted(cuts, values[:, feature])
-            silent = graphs.silence & ((path == 0) | (path == n_nodes - 1))
-            path = np.where(silent, path, inner)
-        paths.append(path.astype(np.min_scalar_type(n_nodes)))
-    return paths
-
-
-def _value_bins(values: np.ndarray, n_bins: int) -> tuple[int, np.ndarray]:
-    """Return the feature that changes most slowly for its spread, and its quantiles."""
-    centred = values - values.mean(axis=0)
-    centred /= np.abs(centred).max(axis=0) + 1e-300
-    persistence = np.abs((centred[1:] * centred[:-1]).sum(axis=0))
-    persistence /= (centred**2).sum(axis=0) + 1e-300
-    feature = int(np.argmax(persistence.round(6)))
-    levels = np.arange(1, n_bins) / n_bins
-    return feature, np.quantile(values[:, feature], levels, method="lower")

@@ -10,7 +10,7 @@ from .calibration import margins
 from .corpus import Corpus
 from .model import Model
 from .scoring import log_likelihoods
-from .training import gather, updated
+from .training import refined
 from .workers import Workers
 
 _SEQUENCES = 256
@@ -25,8 +25,7 @@ def count_errors(
     model: Model, corpus: Corpus, workers: Workers, n_passes: int = 0
 ) -> int:
     """Return how many sequences a model gets wrong after so many passes of EM."""
-    for _ in range(n_passes):
-        model = updated(model, gather(model, corpus, workers))
+    model = refined(model, corpus, workers, n_passes)
     scores = log_likelihoods(model, corpus.packed, "forward", workers)
     return int((margins(scores, corpus.words) <= 0).sum())
 

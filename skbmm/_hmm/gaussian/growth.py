@@ -9,8 +9,10 @@ from ..corpus import Corpus
 from ..graphs import WordGraphs, build_graphs
 from ..model import Model
 from ..scaler import Scaler
+from ..scoring import align
+from ..segmentation import even_between_silences, first_paths
 from ..topology import make_unit
-from ..training import first_paths, gather, updated
+from ..training import Paths, gather, refined, updated
 from ..workers import Workers
 from . import sizing
 from .regression import Prior
@@ -35,35 +37,16 @@ def start_gaussian(
     algorithm: str,
 ) -> Model:
     """Return a model ready for EM. What is None follows the data."""
-    n_states, d = graphs.n_states, len(scaler.center)
-    states = GaussianStates(
-        scaler,
-        Prior(
-            sizing.LOWEST_FLOOR if floor is None else floor,
-            np.ones((n_states, d)),
-            0.0,
-            0.0,
-        ),
-        weights=np.ones((n_states, 1, 1)),
-        intercepts=np.zeros((n_states, 1, 1, d)),
-        link_weights=np.zeros((n_states, 1, 1, d, 0)),
-        covariances=np.tile(
-            np.eye(d) if full else np.ones(d), (n_states, 1, 1, *[1] * (1 + full))
-        ),
-        parents=np.zeros((n_states, d, 0), dtype=np.intc),
-        lags=np.zeros((n_states, d, 0), dtype=np.intc),
-    )
-    paths = first_paths(graphs, corpus, ordered)
-    statistics = gather(Model(graphs, states), corpus, workers, paths=paths)
-    counts = statistics.states[:, 0, 0].copy()
-    if floor is None:
-        variances = states.updated(statistics.states).variances[:, 0, 0]
-        states = replace(states, prior=sizing.auto_prior(variances, counts, graphs))
-    model = Model(
-        graphs.updated(statistics.starts, statistics.arcs, blend=0.02),
-        states.updated(_fill_empty_states(statistics.states, graphs)),
-    )
+    if graphs.silence and ordered:
+        # Or the first and last states of each word would start, and stay, as silence.
+        rough = start_simple(graphs, corpus, workers, scaler)
+        rough = refined(rough, corpus, workers, _PASSES_PER_SIZE)
+        paths = even_between_silences(graphs, corpus, align(rough, corpus, workers))
+    else:
+        paths = first_paths(graphs, corpus, ordered)
+    model, counts = _along_paths(graphs, corpus, workers, paths, scaler, full, floor)
 
+    n_states, d = graphs.n_states, len(scaler.center)
     targets = sizing.auto_n_mix(counts, d, full) if n_mix is None else n_mix
     size = 1
     while size < np.max(targets):
@@ -84,17 +67,49 @@ def start_simple(
     graphs: WordGraphs, corpus: Corpus, workers: Workers, scaler: Scaler
 ) -> Model:
     """Return a model with one diagonal Gaussian a state, for a quick trial."""
-    return start_gaussian(
-        graphs,
-        corpus,
-        workers,
-        scaler=scaler,
-        n_mix=1,
-        full=False,
-        floor=None,
-        ordered=True,
-        algorithm="forward",
+    paths = first_paths(graphs, corpus, ordered=True)
+    return _along_paths(graphs, corpus, workers, paths, scaler, False, None)[0]
+
+
+def _along_paths(
+    graphs: WordGraphs,
+    corpus: Corpus,
+    workers: Workers,
+    paths: Paths,
+    scaler: Scaler,
+    full: bool,
+    floor: float | None,
+) -> tuple[Model, np.ndarray]:
+    """Fit one Gaussian to the frames of each state, and count them."""
+    n_states, d = graphs.n_states, len(scaler.center)
+    states = GaussianStates(
+        scaler,
+        Prior(
+            sizing.LOWEST_FLOOR if floor is None else floor,
+            np.ones((n_states, d)),
+            0.0,
+            0.0,
+        ),
+        weights=np.ones((n_states, 1, 1)),
+        intercepts=np.zeros((n_states, 1, 1, d)),
+        link_weights=np.zeros((n_states, 1, 1, d, 0)),
+        covariances=np.tile(
+            np.eye(d) if full else np.ones(d), (n_states, 1, 1, *[1] * (1 + full))
+        ),
+        parents=np.zeros((n_states, d, 0), dtype=np.intc),
+        lags=np.zeros((n_states, d, 0), dtype=np.intc),
     )
+    statistics = gather(Model(graphs, states), corpus, workers, paths=paths)
+    counts = statistics.states[:, 0, 0].copy()
+    if floor is None:
+        variances = states.updated(statistics.states).variances[:, 0, 0]
+        states = replace(states, prior=sizing.auto_prior(variances, counts, graphs))
+    model = Model(
+        graphs.updated(statistics.starts, statistics.arcs, blend=0.02),
+        states.updated(_fill_empty_states(statistics.states, graphs)),
+    )
+
+    return model, counts
 
 
 def silent_share(
@@ -200,8 +215,7 @@ def with_context_classes(
         ordered=True,
         algorithm="forward",
     )
-    for _ in range(5 * _PASSES_PER_SIZE):
-        clustering = updated(clustering, gather(clustering, sample, workers))
+    clustering = refined(clustering, sample, workers, 5 * _PASSES_PER_SIZE)
     assert isinstance(clustering.states, GaussianStates)
     copies: dict[str, Any] = {
         name: np.repeat(getattr(states, name), n_classes, axis=2)
