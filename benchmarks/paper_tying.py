@@ -52,7 +52,7 @@ def shared_units():
     def say(word):
         states = means[lexicon[word]].reshape(-1, 12)
         frames = states.repeat(random.integers(1, 5, len(states)), axis=0)
-        return frames + 2.5 * random.normal(size=frames.shape)
+        return frames + 1.5 * random.normal(size=frames.shape)
 
     y, y_test = np.arange(60).repeat(5), np.arange(75).repeat(20)
     X, X_test = [say(word) for word in y], [say(word) for word in y_test]

@@ -15,7 +15,7 @@ from .._hmm.workers import Workers
 from .._parameters import check_number, is_option
 from .._sequences import Sequences
 from .base import BaseHMMClassifier, check_lattice
-from .vocabulary import check_size
+from .vocabulary import Vocabulary, check_size
 from .word_models import WordModel
 
 # Stands in for an alpha of zero, so that every score is finite.
@@ -138,40 +138,54 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
     ) -> None:
         self._alphabet = find_alphabet(sequences._packed)
         vocabulary, corpus = self._prepare(self._encode(sequences), y, weights)
-        auto_states = auto_n_states(vocabulary.unit_lengths(corpus))
-
-        def start(topology: Any, corpus: Corpus, n_states: Any) -> Model:
-            graphs = vocabulary.graphs(n_states, auto_states, topology, False)
-            check_size(
-                4 * graphs.n_states * int(self._alphabet.sizes.sum()),
-                "Training the emission tables",
-                "Lower n_states, or use fewer distinct symbols.",
-            )
-            check_lattice(graphs, corpus.packed)
-            return start_discrete(
-                graphs,
-                corpus,
-                workers,
-                sizes=self._alphabet.sizes,
-                alpha=max(float(self.alpha), _LEAST_ALPHA),
-                ordered=not is_option(topology, "ergodic"),
-            )
-
         topology = self.topology
         if is_option(topology, "auto"):
-            topology = "left-right"
-            if self.lexicon is None and len(self.classes_) > 1:
-                sample = trial_sample(corpus)
-                in_order = count_errors(
-                    start(topology, sample, "auto"), sample, workers, 1
-                )
-                if clearly_fewer(0, in_order) and clearly_fewer(
-                    count_errors(start("ergodic", sample, "auto"), sample, workers, 6),
-                    in_order,
-                ):
-                    topology = "ergodic"
-        self._train(start(topology, corpus, self.n_states), corpus, workers)
+            topology = self._choose_topology(vocabulary, corpus, workers)
+        model = self._start(vocabulary, corpus, workers, topology, self.n_states)
+        self._train(model, corpus, workers)
         self._calibrate(corpus, workers)
+
+    def _choose_topology(
+        self, vocabulary: Vocabulary, corpus: Corpus, workers: Workers
+    ) -> str:
+        if vocabulary.is_shared or len(self.classes_) == 1:
+            return "left-right"
+        sample = trial_sample(corpus)
+
+        def errors(topology: str, n_passes: int) -> int:
+            model = self._start(vocabulary, sample, workers, topology, "auto")
+            return count_errors(model, sample, workers, n_passes)
+
+        usual = errors("left-right", 1)
+        worth_trying = clearly_fewer(0, usual)
+        if worth_trying and clearly_fewer(errors("ergodic", 6), usual):
+            return "ergodic"
+        return "left-right"
+
+    def _start(
+        self,
+        vocabulary: Vocabulary,
+        corpus: Corpus,
+        workers: Workers,
+        topology: Any,
+        n_states: Any,
+    ) -> Model:
+        auto_states = auto_n_states(vocabulary.unit_lengths(corpus))
+        graphs = vocabulary.graphs(n_states, auto_states, topology, silence=False)
+        check_size(
+            4 * graphs.n_states * int(self._alphabet.sizes.sum()),
+            "Training the emission tables",
+            "Lower n_states, or use fewer distinct symbols.",
+        )
+        check_lattice(graphs, corpus.packed)
+        return start_discrete(
+            graphs,
+            corpus,
+            workers,
+            sizes=self._alphabet.sizes,
+            alpha=max(float(self.alpha), _LEAST_ALPHA),
+            ordered=not is_option(topology, "ergodic"),
+        )
 
     def _encode(self, sequences: Sequences) -> Packed:
         return self._alphabet.encode(sequences._packed)

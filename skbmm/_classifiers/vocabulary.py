@@ -45,7 +45,9 @@ class Vocabulary:
         sizes = np.array([len(spelling) for spelling in self.spellings])
         units = np.concatenate(self.spellings)
         counts = np.bincount(units, np.repeat(examples, sizes))
-        return np.bincount(units, np.repeat(frames / sizes, sizes)) / counts
+        return np.bincount(units, np.repeat(frames / sizes, sizes)) / counts.clip(
+            1e-300
+        )
 
     def graphs(
         self, n_states: Any, auto_states: np.ndarray, topology: Any, silence: bool

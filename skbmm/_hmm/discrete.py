@@ -71,7 +71,9 @@ class DiscreteStates(Record):
 
 def auto_n_states(lengths: np.ndarray) -> np.ndarray:
     """Return the states for units of these mean lengths."""
-    return np.full(len(lengths), np.clip(round(0.5 * lengths.mean() ** 0.8), 1, 20))
+    return np.full(
+        len(lengths), np.clip(round(0.5 * lengths[lengths > 0].mean() ** 0.8), 1, 20)
+    )
 
 
 def start_discrete(
