@@ -35,4 +35,4 @@ def peak_megabytes(function):
 
 def show(name, *cells, width=14):
     cells = [f"{cell:.2f}" if isinstance(cell, float) else cell for cell in cells]
-    print(f"{name:<34}" + "".join(f"{cell:>{width}}" for cell in cells), flush=True)
+    print(f"{name:<38}" + "".join(f"{cell:>{width}}" for cell in cells), flush=True)

@@ -131,17 +131,12 @@ def discrete():
         seconds(lambda: model.fit(codes, y)),
         seconds(lambda: model.predict(test)),
     )
-    their_fit, their_predict = np.inf, np.inf
-    for implementation in ("log", "scaling"):
+    for implementation in ("log", "scaling"):  # its default, and its fastest
         loop = [peers.to_hmmlearn(word, 10, implementation) for word in model.models_]
-        their_predict = min(
-            their_predict, seconds(lambda m=loop: peers.hmmlearn_scores(m, test))
-        )
-        their_fit = min(
-            their_fit, seconds(lambda m=loop: peers.hmmlearn_fit(m, codes, y))
-        )
-    compare("discrete fit / hmmlearn", fit, their_fit)
-    compare("discrete predict / hmmlearn", predict, their_predict)
+        theirs = seconds(lambda m=loop: peers.hmmlearn_scores(m, test))
+        compare(f"discrete predict / hmmlearn {implementation}", predict, theirs)
+        theirs = seconds(lambda m=loop: peers.hmmlearn_fit(m, codes, y))
+        compare(f"discrete fit / hmmlearn {implementation}", fit, theirs)
     model.set_params(algorithm="any-path")
     compare("any-path / our forward", seconds(lambda: model.predict(test)), predict)
 

@@ -89,8 +89,15 @@ def find_alphabet(packed: Packed) -> Alphabet:
     found: list[list[np.ndarray]] = [[] for _ in range(packed.values.shape[1])]
     for _, chunk in packed.chunks():
         for symbols, values in zip(found, _plain(chunk.frames()).T, strict=True):
-            symbols.append(np.unique(values))
+            symbols.append(_distinct(values))
     return Alphabet([np.unique(np.concatenate(symbols)) for symbols in found])
+
+
+def _distinct(values: np.ndarray) -> np.ndarray:
+    numbers = _as_numbers(values)
+    if numbers is None or numbers.min() < 0 or numbers.max() >= _MAX_LOOKUP:
+        return np.unique(values)
+    return np.flatnonzero(np.bincount(numbers)).astype(numbers.dtype).view(values.dtype)
 
 
 def _plain(frames: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_memory
 from ._classifiers.base import BaseHMMClassifier
 from ._classifiers.vocabulary import class_indices
 from ._hmm.corpus import Corpus, make_corpus
+from ._hmm.workers import Workers
 from ._parameters import is_option
 from ._sequences import Sequences
 from ._version import __version__
@@ -40,11 +41,12 @@ def train_bootstrap(
     sequences: Sequences,
     y: np.ndarray,
     weights: np.ndarray,
+    workers: Workers,
 ) -> Corpus:
     """Fit the classifier, and return its training data as the engine takes them."""
     classifier.fit(sequences, y, weights)
     words = class_indices(classifier.classes_, y)
-    return make_corpus(classifier._encode(sequences), words, weights)
+    return make_corpus(classifier._encode(sequences), words, weights, workers)
 
 
 def call_cached(

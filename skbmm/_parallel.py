@@ -3,8 +3,10 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
+from threading import Semaphore
 from typing import Any, Self
 
 from joblib import effective_n_jobs
@@ -55,7 +57,7 @@ class JoblibWorkers(Workers):
             threads = ThreadingBackend()
             threads.configure(n_workers)
             self._exits.callback(threads.terminate)
-            return partial(_on_threads, threads, 4 * n_workers)
+            return partial(_on_threads, threads, n_workers)
         form = "generator" if backend.supports_return_generator else "list"
         parallel = self._exits.enter_context(Parallel(n_workers, return_as=form))
         return partial(_on_processes, parallel, getattr(backend, "client", None), {})
@@ -63,20 +65,48 @@ class JoblibWorkers(Workers):
 
 def _on_threads(
     threads: ThreadingBackend,
-    window: int,
+    n_workers: int,
     function: Callable[..., Any],
     common: Any,
     jobs: list[Job],
 ) -> Iterator[Any]:
-    # Parallel polls for results every 10 ms, which is as long as a pass of EM.
-    # Its backend can be waited on directly.
-    pending: deque[Any] = deque()
-    for job in jobs:
-        pending.append(threads.submit(partial(function, common, *job)))
-        if len(pending) > window:
-            yield threads.retrieve_result_callback(pending.popleft().get())
-    while pending:
-        yield threads.retrieve_result_callback(pending.popleft().get())
+    """Share the jobs between this thread and joblib's.
+
+    `Parallel` polls for results every 10 ms, which is as long as a pass of EM. Here
+    every thread takes its next job itself.
+    """
+    results: deque[Future[Any]] = deque(Future() for _ in jobs)
+    waiting = deque(zip(jobs, results, strict=True))
+    room = Semaphore(4 * n_workers)  # bounds the results held at once
+
+    def work(may_wait: bool) -> bool:
+        if not room.acquire(may_wait):
+            return False
+        try:
+            job, result = waiting.popleft()
+        except IndexError:
+            return False
+        try:
+            result.set_result(function(common, *job))
+        except Exception as error:
+            result.set_exception(error)
+        return True
+
+    def keep_working() -> None:
+        while work(True):
+            pass
+
+    for _ in range(n_workers - 1):
+        threads.submit(keep_working)
+    try:
+        while results:
+            while not results[0].done() and work(False):
+                pass
+            yield results.popleft().result()
+            room.release()
+    finally:
+        waiting.clear()
+        room.release(n_workers)
 
 
 def _on_processes(

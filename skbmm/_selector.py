@@ -239,14 +239,14 @@ def _measure(
     with_confusions: bool,
 ) -> tuple[GMMHMMClassifier, links.Evidence, np.ndarray | None, float]:
     """Do all the work that no threshold changes."""
-    corpus = train_bootstrap(bootstrap, sequences, y, weights)
-    model = bootstrap._model
-    check_size(
-        model.graphs.n_states * bootstrap.n_features_in_**2 * (before + 1 + after),
-        "The candidates' information",
-        "Lower max_lag or n_states, or reduce the features with Framewise(PCA()).",
-    )
     with bootstrap._workers(bootstrap.verbose) as workers:
+        corpus = train_bootstrap(bootstrap, sequences, y, weights, workers)
+        model = bootstrap._model
+        check_size(
+            model.graphs.n_states * bootstrap.n_features_in_**2 * (before + 1 + after),
+            "The candidates' information",
+            "Lower max_lag or n_states, or reduce the features with Framewise(PCA()).",
+        )
         workers.report("measuring the candidate links")
         evidence = links.gather_evidence(model, corpus, workers, before, after)
         confusions = (

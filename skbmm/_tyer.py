@@ -188,8 +188,8 @@ def _count(
     weights: np.ndarray,
 ) -> tuple[DiscreteHMMClassifier, np.ndarray]:
     """Do all the work that the tree's settings do not change."""
-    corpus = train_bootstrap(template, sequences, y, weights)
     with template._workers() as workers:
+        corpus = train_bootstrap(template, sequences, y, weights, workers)
         return template, tying.count_halves(template._model, corpus, workers)
 
 

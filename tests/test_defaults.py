@@ -64,7 +64,9 @@ def test_silence_is_used_where_there_is_background_and_only_there():
 def test_the_gradient_matches_finite_differences(options):
     X, y = words()
     classifier = BMMClassifier(2, 2, criterion="ml", **LINKED, **options).fit(X, y)
-    _, corpus = classifier._prepare(classifier._read_fitted(X), y, np.ones(len(y)))
+    _, corpus = classifier._prepare(
+        classifier._read_fitted(X), y, np.ones(len(y)), Workers()
+    )
     model = classifier._model
 
     def statistics(states):

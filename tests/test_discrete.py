@@ -25,7 +25,7 @@ def test_the_three_any_path_forms_agree():
     model = DiscreteHMMClassifier(3, topology="ergodic", algorithm="any-path")
     model.fit(to_symbols(X), y)
     word, random = model.models_[0], np.random.default_rng(0)
-    for length in (1, 30, MAX_TABLE_FRAMES, MAX_TABLE_FRAMES + 1):
+    for length in (1, 30, MAX_TABLE_FRAMES, MAX_TABLE_FRAMES + 1, 30_000):
         x = random.integers(8, size=length)
         expected = diagonalised_any_path(
             word.start, word.transitions, word.emissions, x

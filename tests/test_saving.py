@@ -42,7 +42,7 @@ PIPELINES = {
         BMMClassifier(n_context_classes=2),
     ),
     "discrete": make_pipeline(
-        VectorQuantizer(8, n_streams=2), CodewordTyer(2), DiscreteHMMClassifier(2)
+        VectorQuantizer(16, n_streams=2), CodewordTyer(6), DiscreteHMMClassifier(6)
     ),
     "audio": make_pipeline(
         SpeechFeatures(sample_rate=8000, n_cepstra=4, deltas=0),

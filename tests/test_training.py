@@ -20,7 +20,7 @@ def one_more_step(classifier, X, y, weights):
     before = classifier.models_[0]
     after = copy.copy(classifier).set_params(max_iter=1)
     packed = after._read_fitted(X)
-    _, corpus = after._prepare(packed, y, weights)
+    _, corpus = after._prepare(packed, y, weights, after._workers())
     after._train(after._model, corpus, after._workers())
     return before, after.models_[0]
 

@@ -102,12 +102,12 @@ class BaseHMMClassifier(
         return JoblibWorkers(self.n_jobs, verbose, type(self).__name__)
 
     def _prepare(
-        self, packed: Packed, y: np.ndarray, weights: np.ndarray
+        self, packed: Packed, y: np.ndarray, weights: np.ndarray, workers: Workers
     ) -> tuple[Vocabulary, Corpus]:
         """Settle the classes and their priors, and sort the examples."""
         vocabulary = read_vocabulary(y, self._setting("lexicon"))
         self.classes_, self._units = vocabulary.classes, vocabulary.units
-        corpus = make_corpus(packed, class_indices(self.classes_, y), weights)
+        corpus = make_corpus(packed, class_indices(self.classes_, y), weights, workers)
         self.class_prior_ = read_priors(
             self._setting("class_prior"), self.classes_, corpus
         )

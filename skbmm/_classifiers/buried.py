@@ -181,7 +181,7 @@ class BMMClassifier(BaseGaussianClassifier):
         else:
             selection = self._selector().fit(sequences, y, weights)._selection
         bootstrap, links = selection.bootstrap, selection.links
-        _, corpus = self._prepare(sequences._packed, y, weights)
+        _, corpus = self._prepare(sequences._packed, y, weights, workers)
         if len(self.classes_) != len(bootstrap.classes_):
             raise ValueError(
                 "The DependencySelector was fitted on the classes "

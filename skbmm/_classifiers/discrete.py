@@ -137,7 +137,7 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         self, sequences: Sequences, y: np.ndarray, weights: np.ndarray, workers: Workers
     ) -> None:
         self._alphabet = find_alphabet(sequences._packed)
-        vocabulary, corpus = self._prepare(self._encode(sequences), y, weights)
+        vocabulary, corpus = self._prepare(self._encode(sequences), y, weights, workers)
         topology = self.topology
         if is_option(topology, "auto"):
             topology = self._choose_topology(vocabulary, corpus, workers)

@@ -182,8 +182,8 @@ class GMMHMMClassifier(BaseGaussianClassifier):
     def _fit(
         self, sequences: Sequences, y: np.ndarray, weights: np.ndarray, workers: Workers
     ) -> None:
-        vocabulary, corpus = self._prepare(sequences._packed, y, weights)
-        scaler = fit_scaler(corpus)
+        vocabulary, corpus = self._prepare(sequences._packed, y, weights, workers)
+        scaler = fit_scaler(corpus, workers)
         ordered = not is_option(self.topology, "ergodic")
         n_mix = None if self.n_mix == "auto" else int(self.n_mix)
         full = self.covariance_type == "full"

@@ -38,7 +38,8 @@ def _tabulate(model: Model) -> np.ndarray:
         start, transitions, _ = graphs.matrices(word)
         distributions = [start]
         for _ in range(n_frames - 1):
-            distributions.append(distributions[-1] @ transitions)
+            following = distributions[-1] @ transitions
+            distributions.append(following / following.sum())
         emissions = states.probabilities[graphs.states[graphs.nodes(word)]]
         likelihoods = np.array(distributions) @ emissions
         table[:, :-1, word] = np.log(np.maximum(likelihoods, 1e-300))

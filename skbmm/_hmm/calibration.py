@@ -19,6 +19,7 @@ from .workers import Workers
 # Discriminative training widens margins on new data less than on its own.
 _MARGIN_AFTER = {"ml": 6.5, "mmi": 10.5, "mce": 10.5}
 _MAX_SEQUENCES = 512
+_ROWS_AT_ONCE = 4096
 _LENGTH_WEIGHT = 0.5
 _LEAST_LENGTH_DEVIATION = 0.02
 _LENGTH_F_RATIO = 8.0
@@ -49,15 +50,21 @@ class Calibration(Record):
         scores *= factors
         scores += np.maximum(factors, self.prior_weight) * self._log_priors
         if self.length_weight:
-            # Student's t, so that a length unlike every word's favours none.
-            distinct, index = np.unique(lengths, return_inverse=True)
-            means, deviations = self.log_lengths
-            spread = np.sqrt(np.mean(deviations**2) + _LEAST_LENGTH_DEVIATION**2)
-            z = (np.log(distinct)[:, None] - means) / spread
-            costs = 2.5 * self.length_weight * np.log1p(z**2 / 4)
-            costs -= costs.min(axis=1, keepdims=True)
-            scores -= np.minimum(costs, _MOST_LENGTH_COST)[index]
+            for begin in range(0, len(scores), _ROWS_AT_ONCE):
+                rows = slice(begin, begin + _ROWS_AT_ONCE)
+                scores[rows] -= self._length_costs(lengths[rows])
         return scores
+
+    def _length_costs(self, lengths: np.ndarray) -> np.ndarray:
+        # Student's t, so that a length unlike every word's favours none.
+        squares = (np.log(lengths)[:, None] - self.log_lengths[0]) ** 2
+        costs = 2.5 * self.length_weight * np.log1p(squares / self._length_spread)
+        costs -= costs.min(axis=1, keepdims=True)
+        return np.minimum(costs, _MOST_LENGTH_COST, out=costs)
+
+    @cached_property
+    def _length_spread(self) -> float:
+        return 4 * float(np.mean(self.log_lengths[1] ** 2) + _LEAST_LENGTH_DEVIATION**2)
 
 
 def calibrate(

@@ -1,6 +1,7 @@
 """Labelled, weighted sequences, in an order that depends only on their contents."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from .kernels import frames
 from .packed import Packed, split_by_size
+from .workers import Workers
 
 # Jobs are cut from the data alone, so their sums do not depend on the workers.
 FRAMES_PER_JOB = 1 << 14
@@ -43,8 +45,9 @@ class Corpus:
         edges = np.flatnonzero(np.diff(self.words, prepend=-1, append=-1)).tolist()
         return [(int(self.words[a]), slice(a, b)) for a, b in pairwise(edges)]
 
+    @cached_property
     def chunks(self) -> list[tuple[int, "Corpus"]]:
-        """Cut the corpus into jobs of one word each."""
+        """The corpus cut into jobs of one word each."""
         return [
             (word, self.take(slice(span.start + part.start, span.start + part.stop)))
             for word, span in self.by_word()
@@ -75,14 +78,16 @@ class Corpus:
         return self.take(np.concatenate(kept))
 
 
-def make_corpus(packed: Packed, words: np.ndarray, weights: np.ndarray) -> Corpus:
+def make_corpus(
+    packed: Packed, words: np.ndarray, weights: np.ndarray, workers: Workers
+) -> Corpus:
     """Sort the sequences, merge repeats and drop those of no weight.
 
     Everything after this is then the same, bit for bit, whatever the order of the
     rows, and whether a sequence was repeated or weighted.
     """
     corpus = Corpus(packed, words, weights, np.arange(len(packed))).take(weights > 0)
-    signatures = _signatures(corpus.packed)
+    signatures = _signatures(corpus.packed, workers)
     order = np.lexsort((signatures, corpus.packed.lengths, corpus.words))
     corpus, signatures = corpus.take(order), signatures[order]
 
@@ -108,23 +113,28 @@ def make_corpus(packed: Packed, words: np.ndarray, weights: np.ndarray) -> Corpu
     return merged
 
 
-def feature_range(packed: Packed) -> tuple[np.ndarray, np.ndarray]:
+def feature_range(packed: Packed, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
     """Return each feature's least and greatest value."""
-    low, high = np.inf, -np.inf
-    for _, chunk in packed.chunks():
-        lows, highs = frames.extremes(*chunk.floats())
-        low, high = np.minimum(low, lows.min(axis=0)), np.maximum(high, highs.max(0))
-    return np.asarray(low), np.asarray(high)
+    jobs = [(chunk,) for _, chunk in packed.chunks()]
+    lows, highs = zip(*workers.map(_chunk_range, None, jobs), strict=True)
+    return np.min(lows, axis=0), np.max(highs, axis=0)
 
 
-def _signatures(packed: Packed) -> np.ndarray:
-    low, high = feature_range(packed)
+def _chunk_range(_: None, packed: Packed) -> tuple[np.ndarray, np.ndarray]:
+    lows, highs = frames.extremes(*packed.floats())
+    return lows.min(axis=0), highs.max(axis=0)
+
+
+def _signatures(packed: Packed, workers: Workers) -> np.ndarray:
+    low, high = feature_range(packed, workers)
     span = np.where(high > low, high / 2 - low / 2, 1.0)
     # Unrelated factors, so that swapping two features' values changes the sum.
     factor = np.cos(np.arange(1.0, len(low) + 1)) / np.maximum(span, 1e-300)
-    return np.concatenate(
-        [
-            frames.signatures(*chunk.floats(), low, factor)
-            for _, chunk in packed.chunks()
-        ]
-    )
+    jobs = [(chunk,) for _, chunk in packed.chunks()]
+    return np.concatenate(list(workers.map(_chunk_signatures, (low, factor), jobs)))
+
+
+def _chunk_signatures(
+    scaling: tuple[np.ndarray, np.ndarray], packed: Packed
+) -> np.ndarray:
+    return frames.signatures(*packed.floats(), *scaling)

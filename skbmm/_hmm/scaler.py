@@ -8,6 +8,7 @@ from .corpus import Corpus, feature_range
 from .kernels import frames
 from .packed import Packed
 from .record import Record
+from .workers import Workers
 
 # A value is wild if it lies this many times the usual range from that range.
 _WILD = 30.0
@@ -35,26 +36,20 @@ class Scaler(Record):
         return z
 
 
-def fit_scaler(corpus: Corpus) -> Scaler:
+def fit_scaler(corpus: Corpus, workers: Workers) -> Scaler:
     """Measure the weighted mean and deviation of all values but the wild ones."""
     low, high = _usual_range(corpus)
     flat = high <= low
     if flat.any():  # a feature that is rarely anything but constant has no wild values
-        least, greatest = feature_range(corpus.packed)
+        least, greatest = feature_range(corpus.packed, workers)
         low, high = np.where(flat, least, low), np.where(flat, greatest, high)
     origin, radius = low / 2 + high / 2, high / 2 - low / 2
     varies = radius > 1e-300
     radius = np.where(varies, radius, 1.0)
     limit = 2 * _WILD + 1
-    count, total, squares, steps = np.sum(
-        [
-            frames.moments(
-                *chunk.floats(), corpus.weights[part], origin, 1 / radius, limit
-            )
-            for part, chunk in corpus.packed.chunks()
-        ],
-        axis=0,
-    )
+    jobs = [(chunk, corpus.weights[part]) for part, chunk in corpus.packed.chunks()]
+    sums = list(workers.map(_moments, (origin, 1 / radius, limit), jobs))
+    count, total, squares, steps = np.sum(sums, axis=0)
     mean = total / count
     deviation = np.sqrt(np.maximum(squares / count - mean**2, 1e-24))
     n_steps = corpus.n_frames - corpus.weights.sum()
@@ -68,6 +63,12 @@ def fit_scaler(corpus: Corpus) -> Scaler:
         if moves
         else 0.0,
     )
+
+
+def _moments(
+    scaling: tuple[np.ndarray, np.ndarray, float], packed: Packed, weights: np.ndarray
+) -> np.ndarray:
+    return frames.moments(*packed.floats(), weights, *scaling)
 
 
 def _usual_range(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:

@@ -41,7 +41,7 @@ def align(
     model: Model, corpus: Corpus, workers: Workers, training: bool = True
 ) -> list[np.ndarray]:
     """Return the nodes of the best paths: one array for each of the corpus's chunks."""
-    jobs = [(chunk.packed, word) for word, chunk in corpus.chunks()]
+    jobs = [(chunk.packed, word) for word, chunk in corpus.chunks]
     return list(workers.map(_align, (model, training), jobs))
 
 

@@ -17,7 +17,7 @@ def first_paths(graphs: WordGraphs, corpus: Corpus, ordered: bool) -> Paths:
     """
     paths = []
     edges: dict[int, tuple[int, np.ndarray]] = {}
-    for word, chunk in corpus.chunks():
+    for word, chunk in corpus.chunks:
         nodes, lengths = graphs.nodes(word), chunk.packed.lengths
         n_nodes = nodes.stop - nodes.start
         times, totals = ranks_within(lengths), np.repeat(lengths, lengths)
@@ -51,7 +51,7 @@ def _value_bins(values: np.ndarray, n_bins: int) -> tuple[int, np.ndarray]:
 def even_between_silences(graphs: WordGraphs, corpus: Corpus, paths: Paths) -> Paths:
     """Keep the paths' silence, and share the rest equally among the word's states."""
     result = []
-    for (word, chunk), path in zip(corpus.chunks(), paths, strict=True):
+    for (word, chunk), path in zip(corpus.chunks, paths, strict=True):
         nodes, lengths = graphs.nodes(word), chunk.packed.lengths
         n_inner = nodes.stop - nodes.start - 2
         sounding = (path > 0) & (path <= n_inner)

@@ -43,7 +43,7 @@ def gather(
     log_likelihood = 0.0
     jobs = [
         (chunk.packed, word, chunk.weights, None if paths is None else paths[k])
-        for k, (word, chunk) in enumerate(corpus.chunks())
+        for k, (word, chunk) in enumerate(corpus.chunks)
     ]
     results = workers.map(_gather, (model, algorithm), jobs)
     for (_, word, weights, _), result in zip(jobs, results, strict=True):

@@ -63,11 +63,14 @@ def grow_tree(
 
     Return the tree, and the leaf of each codeword, counted from the left.
     """
-    prior, reliability = _best_prior(counts)
-    if held_out and reliability < _LEAST_RELIABILITY:
+    prior, gain = _best_prior(counts)
+    apparent = _entropy(counts.sum(axis=(0, 1))) - _entropy(counts.sum(axis=0)).sum()
+    if held_out and gain < _LEAST_RELIABILITY * apparent + _NO_GAIN:
         counts, held_out = np.array([counts.sum(axis=0)] * 2), False
     smoothed = _distribution(counts, prior)
     root = _Node(np.arange(counts.shape[1]), counts.sum(axis=1))
+    # All the tolls together must leave half of what one half of the data can gain.
+    most_toll = gain / (4 * counts.shape[1]) if held_out else 0.0
     n_leaves = 0
     for round_ in range(_MAX_ROUNDS):
         growing = round_ % 2
@@ -76,7 +79,7 @@ def grow_tree(
             node = frontier.pop()
             _split(node, counts, growing, smoothed[growing], symmetric)
             frontier += node.children
-        _prune(root, growing, prior if held_out else None, tau)
+        _prune(root, growing, prior if held_out else None, tau, most_toll)
         previous, n_leaves = n_leaves, sum(not node.children for node in _walk(root))
         if n_leaves == previous:
             break
@@ -99,10 +102,9 @@ def _distribution(counts: np.ndarray, prior: np.ndarray | float = 0.0) -> np.nda
 def _best_prior(counts: np.ndarray) -> tuple[np.ndarray, float]:
     """Return the pseudo-counts with which each half best predicts the other.
 
-    Return too the share of the codewords' apparent information that so carries over.
+    Return too how many bits the codewords then tell about the other half's states.
     """
-    state_counts = counts.sum(axis=(0, 1))
-    background = _distribution(state_counts, 1.0)
+    background = _distribution(counts.sum(axis=(0, 1)), 1.0)
     half, codeword, state = found = np.nonzero(counts)
     # Relative to the background, as seen in the other half.
     seen = counts[1 - half, codeword, state] / background[state]
@@ -110,8 +112,7 @@ def _best_prior(counts: np.ndarray) -> tuple[np.ndarray, float]:
     gains = [
         (counts[found] * np.log2((seen + w) / (totals + w))).sum() for w in _WEIGHTS
     ]
-    apparent = _entropy(state_counts) - _entropy(counts.sum(axis=0)).sum()
-    return _WEIGHTS[np.argmax(gains)] * background, max(gains) / max(apparent, 1e-9)
+    return _WEIGHTS[np.argmax(gains)] * background, max(gains)
 
 
 def _entropy(counts: np.ndarray) -> np.ndarray:
@@ -157,7 +158,9 @@ def _split(
         node.children = children
 
 
-def _prune(root: _Node, growing: int, prior: np.ndarray | None, tau: float) -> None:
+def _prune(
+    root: _Node, growing: int, prior: np.ndarray | None, tau: float, most_toll: float
+) -> None:
     """Cut, bottom up, the splits that gain no more than `tau` on the other half."""
     nodes = _walk(root)
     counts = np.array([node.counts for node in nodes])
@@ -173,7 +176,7 @@ def _prune(root: _Node, growing: int, prior: np.ndarray | None, tau: float) -> N
     ):
         below = sum(best[id(child)] for child in node.children)
         # Of so many splits some pass a held-out test by luck, so each pays a toll.
-        toll = 0.0 if prior is None else 1.5 * np.log2(1 + size)
+        toll = min(1.5 * np.log2(1 + size), most_toll)
         if cost - below <= (tau + _NO_GAIN) * size + toll:
             node.children = []
         best[id(node)] = below if node.children else cost

@@ -5,13 +5,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.cluster import KMeans
+from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._hmm.corpus import Corpus, make_corpus
 from .._hmm.packed import offsets_of
 from .._hmm.scaler import fit_scaler
+from .._hmm.workers import Workers
 from .._input import SequenceInputMixin, like_input, read_weights
 from .._parameters import all_or_nothing, check_number
 
@@ -91,8 +92,10 @@ class VectorQuantizer(SequenceInputMixin, TransformerMixin, BaseEstimator):
                 f"{self.n_features_in_} feature(s) into equal blocks."
             )
         weights = read_weights(sample_weight, len(sequences))
-        corpus = make_corpus(sequences._packed, np.zeros(len(weights), int), weights)
-        self._scaler = fit_scaler(corpus)
+        corpus = make_corpus(
+            sequences._packed, np.zeros(len(weights), int), weights, Workers()
+        )
+        self._scaler = fit_scaler(corpus, Workers())
         frames, weights = _sample(
             corpus, max(_FRAMES_PER_CODEWORD * self.n_codewords, _LEAST_FRAMES)
         )
@@ -102,12 +105,15 @@ class VectorQuantizer(SequenceInputMixin, TransformerMixin, BaseEstimator):
 
     def _cluster(self, frames: np.ndarray, weights: np.ndarray) -> np.ndarray:
         mixture = np.cos(np.arange(1, frames.shape[1] + 1))
-        n_distinct = len(np.unique((frames * mixture).sum(axis=1).round(6)))
-        k_means = KMeans(
-            min(self.n_codewords, n_distinct),
-            max_iter=30,
-            random_state=self.random_state,
+        _, distinct = np.unique(
+            (frames * mixture).sum(axis=1).round(6), return_index=True
         )
+        distinct, n_distinct = np.sort(distinct), len(distinct)
+        size = min(self.n_codewords, n_distinct)
+        # Seeding costs more than all the iterations, unless it sees fewer frames.
+        few = distinct[:: max(n_distinct // (16 * size), 1)]
+        seeds, _ = kmeans_plusplus(frames[few], size, random_state=self.random_state)
+        k_means = KMeans(size, init=seeds, max_iter=20)
         return k_means.fit(frames, sample_weight=weights).cluster_centers_
 
     def __sklearn_is_fitted__(self) -> bool:

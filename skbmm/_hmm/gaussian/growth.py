@@ -46,21 +46,39 @@ def start_gaussian(
         paths = first_paths(graphs, corpus, ordered)
     model, counts = _along_paths(graphs, corpus, workers, paths, scaler, full, floor)
 
-    n_states, d = graphs.n_states, len(scaler.center)
-    targets = sizing.auto_n_mix(counts, d, full) if n_mix is None else n_mix
+    targets = (
+        sizing.auto_n_mix(counts, len(scaler.center), full) if n_mix is None else n_mix
+    )
+    largest = int(np.max(targets))
     size = 1
-    while size < np.max(targets):
-        workers.report(f"growing from {size} Gaussians a state")
+    if floor is None or largest > 1:
         for _ in range(_PASSES_PER_SIZE):
             statistics = gather(model, corpus, workers, algorithm)
+            if floor is None:  # the first guess at the alignment inflated the variances
+                model = Model(model.graphs, _with_prior(model, statistics.states))
             model = updated(model, statistics)
-        size = min(2 * size, int(np.max(targets)))
+    while size < largest:
+        size = min(2 * size, largest)
+        workers.report(f"growing to {size} Gaussians a state")
         assert isinstance(model.states, GaussianStates)
-        wanted = np.minimum(targets, size) + np.zeros(n_states, dtype=int)
+        wanted = np.minimum(targets, np.full(graphs.n_states, size))
         model = Model(
             model.graphs, _split(model.states, statistics.states[..., 0], wanted)
         )
+        for _ in range(_PASSES_PER_SIZE if size < largest else 0):
+            statistics = gather(model, corpus, workers, algorithm)
+            model = updated(model, statistics)
     return model
+
+
+def _with_prior(model: Model, statistics: np.ndarray) -> GaussianStates:
+    """Return single-Gaussian states with the prior that their statistics suggest."""
+    states = model.states
+    assert isinstance(states, GaussianStates)
+    none = replace(states.prior, floor=sizing.LOWEST_FLOOR, strength=0.0)
+    variances = replace(states, prior=none).updated(statistics).variances[:, 0, 0]
+    prior = sizing.auto_prior(variances, statistics[:, 0, 0], model.graphs)
+    return replace(states, prior=prior)
 
 
 def start_simple(
@@ -102,8 +120,7 @@ def _along_paths(
     statistics = gather(Model(graphs, states), corpus, workers, paths=paths)
     counts = statistics.states[:, 0, 0].copy()
     if floor is None:
-        variances = states.updated(statistics.states).variances[:, 0, 0]
-        states = replace(states, prior=sizing.auto_prior(variances, counts, graphs))
+        states = _with_prior(Model(graphs, states), statistics.states)
     model = Model(
         graphs.updated(statistics.starts, statistics.arcs, blend=0.02),
         states.updated(_fill_empty_states(statistics.states, graphs)),

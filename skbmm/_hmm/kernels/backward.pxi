@@ -31,7 +31,7 @@ cdef class BackwardPass(ForwardPass):
         self.weights = own(weights, np.float64, (len(starts),))
         self.word = self.graphs.word(word)
         self.told, self.paths = paths is not None, None
-        n_frames = np.sum(self.batch.all_lengths)
+        n_frames = self.batch.n_frames
         if self.told:
             self.paths = paths = own(paths, np.intc, (n_frames,))
             require_within(paths, 0, self.n_nodes - 1)
@@ -44,7 +44,7 @@ cdef class BackwardPass(ForwardPass):
         self.arc_counts = np.zeros(self.word.n_arcs)
 
     cdef int run(self) except -1:
-        cdef int64_t longest = np.max(self.batch.all_lengths), n_frames = 0
+        cdef int64_t longest = self.batch.longest_of_all, n_frames = 0
         cdef int lane
         self.max_positions = max(
             longest, min(2 * LANES * longest, LATTICE_BUDGET // self.n_nodes)

@@ -29,6 +29,7 @@ cdef class Batch:
     cdef const char* end
     cdef Py_ssize_t item_size, row_size
     cdef const int64_t[:] all_starts, all_lengths
+    cdef int64_t n_frames, longest_of_all
     cdef int64_t history  # frames before each start that serve as context
     cdef bint training
 
@@ -54,9 +55,13 @@ cdef class Batch:
         self.training = training
         require(values.ndim == 2 and values.flags.c_contiguous, "contiguous frames")
         cdef const unsigned char[:, ::1] raw = values.view(np.uint8)
+        cdef Py_ssize_t k
         # Copies, so that no other thread can change them after the check.
         self.all_starts, self.all_lengths = starts.copy(), lengths.copy()
         check_sequences(raw.shape[0], self.all_starts, self.all_lengths)
+        for k in range(self.all_lengths.shape[0]):
+            self.n_frames += self.all_lengths[k]
+            self.longest_of_all = max(self.longest_of_all, self.all_lengths[k])
         require(raw.shape[0] > 0 and raw.shape[1] > 0, "at least one value")
         self.owner, self.values = raw, <const char*> &raw[0, 0]
         self.item_size, self.row_size = values.itemsize, raw.shape[1]

@@ -56,7 +56,7 @@ cdef class ForwardPass:
         self.scores = batch.doubles(2 * self.n_nodes * LANES)
         self.totals = batch.doubles(n_words * LANES)
         self.terms = batch.doubles(graphs.largest * LANES)
-        self.scratch = batch.floats(graphs.largest * LANES)
+        self.scratch = batch.floats(2 * graphs.largest * LANES)
         self.results = np.empty((len(starts), n_words))
 
     @cython.final
@@ -123,6 +123,7 @@ cdef class ForwardPass:
         cdef double* total = self.totals + index * LANES
         cdef const float* emissions = self.emissions + t_in_tile * width
         cdef const int* slots = self.slots + first
+        cdef vdouble shift
         if t == 0 and not self.resumed:
             store_double(total, splat_double(0.0))
             for node in range(n):
@@ -132,6 +133,15 @@ cdef class ForwardPass:
                 word, best_only, self.scores_at(t + 1) + first * LANES, current,
                 self.terms, self.scratch,
             )
+
+        if self.algorithm == ANY_PATH:  # rounding must not build up in a distribution
+            shift = combine(current, n, False, self.scratch)
+            shift = pair(-shift.low, -shift.high)
+            for node in range(n):
+                store_double(
+                    current + node * LANES,
+                    plus(load_double(current + node * LANES), shift),
+                )
 
         # Any-path differs in one thing: the frame does not feed back into the nodes.
         cdef double* observed = self.terms if self.algorithm == ANY_PATH else current

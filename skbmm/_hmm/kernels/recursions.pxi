@@ -171,6 +171,13 @@ cdef inline vfloat dense_inflow(
     return even + odd
 
 
+cdef inline bint has_two_arcs(const Word* word, int node) noexcept nogil:
+    return word.arc_offsets[node + 1] - word.arc_offsets[node] == 2
+
+
+# Most nodes have two arcs, and need a single exp. The recursions take them through
+# several short loops, which the processor overlaps far better than one long one.
+
 cdef inline void move(
     const Word* word,
     bint best_only,
@@ -180,6 +187,7 @@ cdef inline void move(
     float* scratch,
 ) noexcept nogil:
     """Carry the nodes' scores along the arcs, to the next frame."""
+    cdef float* gaps = scratch + word.n_nodes * LANES
     cdef vdouble a, b, top
     cdef vfloat gap
     cdef int node, arc, count
@@ -188,19 +196,17 @@ cdef inline void move(
         top = largest_of(previous, word.n_nodes, LANES)
         exponentiate(previous, word.n_nodes, LANES, top, scratch)
         for node in range(word.n_nodes):
-            a = widen(log_positive(dense_inflow(word, node, scratch)))
+            store(gaps + node * LANES, dense_inflow(word, node, scratch))
+        for node in range(word.n_nodes):
+            a = widen(log_positive(load(gaps + node * LANES)))
             store_double(current + node * LANES, plus(top, a))
         return
     for node in range(word.n_nodes):
-        arc = word.arc_offsets[node]
-        if word.arc_offsets[node + 1] - arc == 2:  # the usual case needs one exp
+        arc, gap = word.arc_offsets[node], splat(1e3)
+        if has_two_arcs(word, node):
             a = along_arc(word, arc, previous, LANES)
             b = along_arc(word, arc + 1, previous, LANES)
-            top = larger(a, b)
-            if not best_only:
-                gap = difference(a, b)
-                gap = exp_nonpositive(-maximum(gap, -gap))
-                top = plus(top, widen(log_positive(splat(1.0) + gap)))
+            top, gap = larger(a, b), difference(a, b)
         elif best_only:
             top = splat_double(LOG_ZERO)
             for arc in range(arc, word.arc_offsets[node + 1]):
@@ -209,6 +215,34 @@ cdef inline void move(
             count = gather_arcs(word, node, previous, LANES, terms)
             top = combine(terms, count, False, scratch)
         store_double(current + node * LANES, top)
+        store(gaps + node * LANES, gap)
+    if best_only:
+        return
+    weaker_odds(gaps, word.n_nodes, scratch)
+    for node in range(word.n_nodes):
+        gap = log_positive(splat(1.0) + load(scratch + node * LANES))
+        store(gaps + node * LANES, gap)
+    for node in range(word.n_nodes):
+        a = widen(load(gaps + node * LANES))
+        b = load_double(current + node * LANES)
+        store_double(current + node * LANES, plus(a, b))
+
+
+cdef inline void weaker_odds(const float* gaps, int count, float* odds) noexcept nogil:
+    cdef vfloat gap
+    cdef int k
+    for k in range(count):
+        gap = load(gaps + k * LANES)
+        store(odds + k * LANES, exp_nonpositive(-maximum(gap, -gap)))
+
+
+cdef inline void hand_back(
+    const Word* word, int arc, vfloat share, float* earlier, float* arc_counts
+) noexcept nogil:
+    cdef float* target = earlier + word.sources[arc] * LANES
+    store(target, load(target) + share)
+    target = arc_counts + (arc - word.arc_offsets[0]) * LANES
+    store(target, load(target) + share)
 
 
 cdef inline void move_back(
@@ -219,49 +253,53 @@ cdef inline void move_back(
     float* earlier,
     float* arc_counts,
     double* terms,
-    float* shares,
+    float* scratch,
 ) noexcept nogil:
     """Hand each node's occupancy back along its arcs, by their forward scores.
 
     This is the backward pass without its own scores: nothing is subtracted from
     a sequence's total, so long and unlikely sequences lose no precision.
     """
-    cdef bint dense = word.dense
-    cdef vfloat mass, share, gap, odds, first_wins
-    cdef int node, arc, k, count = word.n_nodes
-    cdef float* target
-    if dense:
-        exponentiate(
-            earlier_scores, count, stride, largest_of(earlier_scores, count, stride),
-            shares,
-        )
-    for node in range(word.n_nodes):
+    cdef int n = word.n_nodes, node, arc, k, count
+    cdef float* gaps = scratch + n * LANES
+    cdef vfloat mass, share, odds, first_wins
+    for node in range(n):
         store(earlier + node * LANES, splat(0.0))
-    for node in range(word.n_nodes):
-        arc, mass = word.arc_offsets[node], load(later + node * LANES)
-        if dense:
-            mass = divide(mass, dense_inflow(word, node, shares))
-        elif word.arc_offsets[node + 1] - arc == 2:
-            count, gap = 2, difference(
+    if word.dense:
+        exponentiate(
+            earlier_scores, n, stride, largest_of(earlier_scores, n, stride), scratch
+        )
+        for node in range(n):
+            arc = word.arc_offsets[node]
+            mass = divide(load(later + node * LANES), dense_inflow(word, node, scratch))
+            for k in range(n):
+                share = load(scratch + k * LANES) * splat(word.probabilities[arc + k])
+                hand_back(word, arc + k, mass * share, earlier, arc_counts)
+        return
+    for node in range(n):
+        arc, share = word.arc_offsets[node], splat(0.0)
+        if has_two_arcs(word, node):
+            share = difference(
                 along_arc(word, arc, earlier_scores, stride),
                 along_arc(word, arc + 1, earlier_scores, stride),
             )
-            odds = exp_nonpositive(-maximum(gap, -gap))
-            mass = divide(mass, splat(1.0) + odds)
-            first_wins = where_at_least(gap, splat(0.0), splat(1.0))
-            store(shares, mass * maximum(first_wins, odds))
-            store(shares + LANES, mass * maximum(splat(1.0) - first_wins, odds))
+        elif word.arc_offsets[node + 1] == arc + 1:
+            hand_back(word, arc, load(later + node * LANES), earlier, arc_counts)
         else:
             count = gather_arcs(word, node, earlier_scores, stride, terms)
-            apportion(terms, count, mass, shares)
-        for k in range(count):
-            share = load(shares + k * LANES)
-            if dense:
-                share = share * (mass * splat(word.probabilities[arc + k]))
-            target = earlier + word.sources[arc + k] * LANES
-            store(target, load(target) + share)
-            target = arc_counts + (arc + k - word.arc_offsets[0]) * LANES
-            store(target, load(target) + share)
+            apportion(terms, count, load(later + node * LANES), scratch)
+            for k in range(count):
+                hand_back(word, arc + k, load(scratch + k * LANES), earlier, arc_counts)
+        store(gaps + node * LANES, share)
+    weaker_odds(gaps, n, scratch)
+    for node in range(n):
+        if has_two_arcs(word, node):
+            arc, odds = word.arc_offsets[node], load(scratch + node * LANES)
+            mass = divide(load(later + node * LANES), splat(1.0) + odds)
+            first_wins = where_at_least(load(gaps + node * LANES), splat(0), splat(1))
+            hand_back(word, arc, mass * maximum(first_wins, odds), earlier, arc_counts)
+            share = mass * maximum(splat(1.0) - first_wins, odds)
+            hand_back(word, arc + 1, share, earlier, arc_counts)
 
 
 cdef inline int best_source(

@@ -34,18 +34,20 @@ cdef class Symbols(Emitter):
         return 0
 
     cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
-        cdef unsigned unknown = self.n_statistics
-        cdef const unsigned* frame
-        cdef Py_ssize_t stream
-        cdef int p
-        for p in range(round_up(n_frames * batch.width, HALF_TILE_SIZE)):
-            frame = <const unsigned*> batch.frame(
-                p & (batch.width - 1), begin + (p >> batch.shift)
-            )
-            for stream in range(self.n_streams):
-                batch.codes[stream * SEGMENT_SIZE + p] = (
-                    unknown if frame == NULL else min(frame[stream], unknown)
-                )
+        cdef unsigned unknown = self.n_statistics, code
+        cdef Py_ssize_t stream, t, n_streams = self.n_streams
+        cdef int width = batch.width, lane, p
+        cdef const unsigned* frames
+        cdef int* codes
+        for stream in range(n_streams):
+            codes = batch.codes + stream * SEGMENT_SIZE
+            for p in range(round_up(n_frames * width, HALF_TILE_SIZE)):
+                codes[p] = unknown
+            for lane in range(batch.count):
+                frames = <const unsigned*> batch.frame(lane, begin)
+                for t in range(min(n_frames, batch.lengths[lane] - begin)):
+                    code = frames[t * n_streams + stream]
+                    codes[t * width + lane] = min(code, unknown)
 
     cdef void score(
         self, Batch batch, int state, int position, bint half, float* out
