@@ -2,6 +2,8 @@
 # and GCC or Clang.
 PYTHON ?= python3
 BIN := .venv/bin
+# cython-lint runs other tools by name.
+lint: export PATH := $(abspath $(BIN)):$(PATH)
 KERNELS := $(wildcard skbmm/_hmm/kernels/*.p[xy][ix] skbmm/_hmm/kernels/*.h)
 
 .PHONY: demo test lint doc benchmark-env clean
