@@ -13,7 +13,6 @@ from skbmm import BMMClassifier, GMMHMMClassifier
 
 from .corpora import (
     CORPORA,
-    WORD_CORPORA,
     few_examples,
     mistakes,
     percent,
@@ -87,12 +86,12 @@ def calibration():
         row(name, 100 * (confidence[wrong] > 0.99).mean(), f"{ece:.3f}")
 
 
-def learning_curves(models=None, n_draws=3):
-    models = models or {"GMM-HMM": GMMHMMClassifier, "BMM": BMMClassifier}
+def learning_curves():
+    models = {"GMM-HMM": GMMHMMClassifier, "BMM": BMMClassifier}
     row("Examples a class", *models)
     for name in CORPORA:
         for n in (1, 5, 30):
-            small = few_examples(corpus(name), n, n_draws)
+            small = few_examples(corpus(name), n, n_draws=3)
             cells = [with_error_bar(mistakes(small, make)) for make in models.values()]
             row(f"{name}, {n}", *cells)
 
@@ -109,7 +108,7 @@ def peers():
 def fit_time():
     from .peers import MiniRocket
 
-    X, y, folds, _ = corpus(next(iter(WORD_CORPORA)))
+    X, y, folds, _ = corpus("Arabic digits")
     X, y = X[folds[0][0]], y[folds[0][0]]
     MiniRocket().fit(X[::50], y[::50])  # compiles it
     times = []

@@ -59,12 +59,10 @@ def character_trajectories():
     return Corpus(X, y, list(StratifiedKFold(4).split(y, y)), (0, 1))
 
 
-WORD_CORPORA = {
+CORPORA = {
     "Arabic digits": arabic_digits,
     "Speech Commands": speech_commands,
     "FSDD": fsdd,
-}
-CORPORA = WORD_CORPORA | {
     "Japanese vowels": japanese_vowels,
     "Character trajectories": character_trajectories,
 }

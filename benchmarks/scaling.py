@@ -72,7 +72,7 @@ def memory_map():
             Sequences.from_lengths(mapped, np.full(len(mapped) // 100, 100)),
             np.tile(y, n_blocks),
         )
-        model = BMMClassifier(tau_u=0, debias=False, max_iter=3)
+        model = BMMClassifier(5, 2, n_links=2, tau_u=0, debias=False, max_iter=1)
         show(f"BMM on a map of {mapped.nbytes / 1e9:.2f} GB", "peak MB", "seconds")
         for name, call in (
             ("fit", lambda: model.fit(X, y)),
@@ -88,19 +88,20 @@ def cores():
     long_fit = FIXED | dict(max_iter=30)
     lexicon = {k: [f"onset {k % 3}", f"word {k}"] for k in range(10)}
     show("Two cores against one", "one, s", "two, s", "ratio")
-    for name, model, labels in [
-        ("GMM", GMMHMMClassifier(**long_fit), y),
-        ("GMM, 2 classes", GMMHMMClassifier(**long_fit), y % 2),
-        ("GMM, shared states", GMMHMMClassifier(lexicon=lexicon, **long_fit), y),
-        ("default BMM", BMMClassifier(), y),
+    for name, model, labels, rounds in [
+        ("GMM", GMMHMMClassifier(**long_fit), y, 4),
+        ("GMM, 2 classes", GMMHMMClassifier(**long_fit), y % 2, 4),
+        ("GMM, shared states", GMMHMMClassifier(lexicon=lexicon, **long_fit), y, 4),
+        ("default BMM", BMMClassifier(), y, 1),
     ]:
-        fits, predictions, results = [], [], []
-        for n_jobs in (1, 2):
+        times, results = [], []
+        for n_jobs in (1, 2) * rounds:  # in turn, since the machine's speed drifts
             model.set_params(n_jobs=n_jobs)
-            fits.append(seconds(lambda m=model, y=labels: m.fit(X, y), 3))
-            predictions.append(seconds(lambda m=model: m.predict(many), 2))
+            fit = seconds(lambda m=model, y=labels: m.fit(X, y), 0.1)
+            times.append([fit, seconds(lambda m=model: m.predict(many), 0.1)])
             results.append(model.predict_proba(X))
-        assert_array_equal(*results)
+        assert_array_equal(*results[:2])
+        fits, predictions = np.reshape(times, (rounds, 2, 2)).min(axis=0).T
         for call, (one, two) in ("fit", fits), ("predict", predictions):
             show(f"{name}: {call}", one, two, one / two)
 

@@ -60,10 +60,8 @@ def scoring():
     def pomegranate():
         return [torch.cat([m.log_probability(b) for b in batches]) for m in batched]
 
-    theirs = np.transpose(pomegranate())
-    finite = np.isfinite(theirs)  # it underflows on some wrong words
-    assert finite.mean() > 0.5
-    assert_allclose(theirs[finite], expected[order][finite], rtol=1e-3)
+    # It underflows on a few of the wrong words.
+    assert np.isclose(np.transpose(pomegranate()), expected[order], 1e-4).mean() > 0.9
     compare("predict / pomegranate", ours, seconds(pomegranate, 4))
 
     frames = np.concatenate(test)

@@ -283,7 +283,7 @@ def read_examples(
     """Return the sequences, labels and weights, less those of weight zero."""
     labels = read_labels(y, sequences, name)
     weights = read_weights(sample_weight, len(sequences))
-    kept = weights > 0
+    kept = slice(None) if weights.all() else weights > 0
     return sequences[kept], labels[kept], weights[kept]
 
 

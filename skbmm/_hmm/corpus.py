@@ -22,7 +22,6 @@ class Corpus:
     packed: Packed
     words: np.ndarray
     weights: np.ndarray
-    origins: np.ndarray  # each sequence's index in the caller's data
 
     def __len__(self) -> int:
         return len(self.words)
@@ -33,12 +32,7 @@ class Corpus:
         return float((self.weights * self.packed.lengths).sum())
 
     def take(self, index: Any) -> "Corpus":
-        return Corpus(
-            self.packed.take(index),
-            self.words[index],
-            self.weights[index],
-            self.origins[index],
-        )
+        return Corpus(self.packed.take(index), self.words[index], self.weights[index])
 
     def by_word(self) -> list[tuple[int, slice]]:
         """Return each word that has sequences, and where they are."""
@@ -86,7 +80,9 @@ def make_corpus(
     Everything after this is then the same, bit for bit, whatever the order of the
     rows, and whether a sequence was repeated or weighted.
     """
-    corpus = Corpus(packed, words, weights, np.arange(len(packed))).take(weights > 0)
+    corpus = Corpus(packed, words, weights)
+    if not weights.all():
+        corpus = corpus.take(weights > 0)
     signatures = _signatures(corpus.packed, workers)
     order = np.lexsort((signatures, corpus.packed.lengths, corpus.words))
     corpus, signatures = corpus.take(order), signatures[order]

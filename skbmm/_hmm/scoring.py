@@ -56,8 +56,7 @@ def best_paths(
 ) -> list[np.ndarray]:
     """Return each sequence's best path through the graph of its word."""
     order = np.lexsort((packed.lengths, words))
-    corpus = Corpus(packed, words, np.ones(len(packed)), np.arange(len(packed)))
-    corpus = corpus.take(order)
+    corpus = Corpus(packed, words, np.ones(len(packed))).take(order)
     nodes = np.concatenate(align(model, corpus, workers, training=False), dtype=np.intp)
     starts = np.empty_like(order)
     starts[order] = offsets_of(corpus.packed.lengths)
