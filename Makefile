@@ -20,6 +20,7 @@ lint: .venv/built .venv/lint.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $(filter-out %.h %.pyi,$(KERNELS))
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 doc: .venv/built .venv/test.installed .venv/doc.installed
 	$(BIN)/sphinx-build -q -W --keep-going doc doc/_build

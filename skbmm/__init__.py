@@ -1,14 +1,14 @@
 """Sequence classification with hidden and buried Markov models."""
 
-from ._classifiers.buried import BMMClassifier
-from ._classifiers.discrete import DiscreteHMMClassifier
-from ._classifiers.gaussian import GMMHMMClassifier
-from ._classifiers.stream import Stream
-from ._hmm.anypath import diagonalised_any_path
+from ._data.sequences import Sequences
+from ._estimators.buried import BMMClassifier
+from ._estimators.discrete import DiscreteHMMClassifier
+from ._estimators.gaussian import GMMHMMClassifier
+from ._estimators.selector import DependencySelector
+from ._estimators.stream import Stream
+from ._estimators.tyer import CodewordTyer
+from ._hmm.any_path import diagonalised_any_path
 from ._persistence.archive import load, save
-from ._selector import DependencySelector
-from ._sequences import Sequences
-from ._tyer import CodewordTyer
 from ._version import __version__
 
 __all__ = [

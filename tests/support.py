@@ -1,9 +1,16 @@
 """Data and estimators that several test modules use."""
 
+import copy
+import pkgutil
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier
+from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier, Sequences
+from skbmm._estimators.base import form_of, result_of, with_result
+from skbmm._hmm.corpus import make_corpus
+from skbmm._hmm.workers import Workers
 from skbmm.datasets import make_buried_sequences
 
 # Thresholds loose enough that small test data get links.
@@ -31,6 +38,26 @@ def to_symbols(X, n_streams=1):
 def data_for(estimator, *args, **kwargs):
     X, y = words(*args, **kwargs)
     return (to_symbols(X) if estimator._reads_symbols else X), y
+
+
+def count_calls(monkeypatch, name):
+    """Return a list that grows whenever the function of this dotted name is called."""
+    calls, function = [], pkgutil.resolve_name(name)
+    monkeypatch.setattr(name, lambda *a, **k: calls.append(1) or function(*a, **k))
+    return calls
+
+
+def engine_view(classifier, X, y, weights=None):
+    """Return a fitted classifier's model, and examples as its engine takes them."""
+    fitted = result_of(classifier)
+    weights = np.ones(len(y)) if weights is None else weights
+    return fitted.model, make_corpus(fitted.encode(Sequences(X)), y, weights, Workers())
+
+
+def with_model(classifier, model):
+    """Return a copy of a fitted classifier that holds another model."""
+    fitted = replace(result_of(classifier), model=model)
+    return with_result(copy.copy(classifier), form_of(classifier), fitted)
 
 
 GAUSSIAN = {

@@ -1,9 +1,9 @@
-"""What "auto" does, discriminative training, calibration and rejection."""
+"""What "auto" does, calibration and rejection."""
 
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
-from support import LINKED, words
+from support import words
 
 from skbmm import (
     BMMClassifier,
@@ -11,9 +11,6 @@ from skbmm import (
     DiscreteHMMClassifier,
     GMMHMMClassifier,
 )
-from skbmm._hmm.gaussian.neighbourhood import Neighbourhood
-from skbmm._hmm.training import gather
-from skbmm._hmm.workers import Workers
 from skbmm.datasets import load_japanese_vowels
 
 
@@ -56,45 +53,6 @@ def test_silence_is_used_where_there_is_background_and_only_there():
     first, second = model.models_
     assert (first.means[0] == second.means[-1]).all()
     assert model.score(X, y) == 1
-
-
-@pytest.mark.parametrize(
-    "options", [{}, dict(covariance_type="full"), dict(n_context_classes=2)], ids=str
-)
-def test_the_gradient_matches_finite_differences(options):
-    X, y = words()
-    classifier = BMMClassifier(2, 2, criterion="ml", **LINKED, **options).fit(X, y)
-    _, corpus = classifier._prepare(
-        classifier._read_fitted(X), y, np.ones(len(y)), Workers()
-    )
-    model = classifier._model
-
-    def statistics(states):
-        return gather(type(model)(model.graphs, states), corpus, Workers())
-
-    space = Neighbourhood(model.states, statistics(model.states).states, np.ones(6))
-    point, direction = 0.1 * np.random.default_rng(0).normal(size=(2, space.size))
-    states = space.states_at(point)
-    ahead, behind = (
-        statistics(space.states_at(point + step * direction)).log_likelihood
-        for step in (0.02, -0.02)
-    )
-    slope = space.gradient(states, statistics(states).states) @ direction
-    assert slope == pytest.approx((ahead - behind) / 0.04, rel=0.01)
-
-
-@pytest.mark.parametrize("criterion", ["mmi", "mce"])
-def test_a_criterion_mends_a_wrong_model(criterion):
-    # Diagonal Gaussians cannot see that the features share their noise.
-    random, y = np.random.default_rng(0), np.arange(600) % 2
-    X = 2 * random.normal(size=(600, 1, 1)) + 0.5 * random.normal(size=(600, 10, 2))
-    X[:, :, 0] += y[:, None]
-    plain, trained = (
-        GMMHMMClassifier(1, 1, criterion=name).fit(X[:300], y[:300])
-        for name in ("ml", criterion)
-    )
-    assert (np.diff(trained.discriminative_history_) > 0).all()
-    assert trained.score(X[300:], y[300:]) > plain.score(X[300:], y[300:]) + 0.2
 
 
 def test_few_errors_on_real_speech_are_confident():

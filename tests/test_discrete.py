@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from support import to_symbols, words
+from support import count_calls, to_symbols, words
 
 from skbmm import (
     BMMClassifier,
@@ -16,7 +16,7 @@ from skbmm import (
     GMMHMMClassifier,
     diagonalised_any_path,
 )
-from skbmm._hmm.anypath import MAX_TABLE_FRAMES
+from skbmm._hmm.any_path import MAX_TABLE_FRAMES
 from skbmm.preprocessing import Deltas, VectorQuantizer
 
 
@@ -126,17 +126,14 @@ def test_tying_on_next_to_no_data_does_not_collapse(n):
 
 def test_a_search_tunes_the_codebook_and_tau(tmp_path, monkeypatch):
     X, y = words(60)
-    fits, fit = [], DiscreteHMMClassifier.fit
-    monkeypatch.setattr(
-        DiscreteHMMClassifier, "fit", lambda *a: fits.append(1) or fit(*a)
-    )
+    fits = count_calls(monkeypatch, "skbmm._recipes.tying.fit_discrete")
     pipeline = make_pipeline(
         VectorQuantizer(), CodewordTyer(memory=tmp_path), DiscreteHMMClassifier()
     )
     grid = {"vectorquantizer__n_codewords": [1, 16], "codewordtyer__tau": [10, 0]}
     search = GridSearchCV(pipeline, grid, cv=2, refit=False).fit(X, y)
     assert list(search.best_params_.values()) == [0, 16]
-    assert len(fits) == 8 + 4  # a classifier per candidate, a bootstrap per codebook
+    assert len(fits) == 4  # one for each codebook and fold
 
 
 def test_the_quantiser_gives_the_nearest_centre_of_each_stream():

@@ -80,11 +80,13 @@ def test_constant_and_duplicated_features(template):
 @on_numbers
 def test_a_class_of_identical_frames_and_runs_of_zeros(template):
     X, y = words()
+    if getattr(template, "lexicon", None):  # no other word has the constant one's units
+        template = clone(template).set_params(
+            lexicon={0: ["a"], 1: [*"bc"], 2: [*"db"]}
+        )
     same = [np.ones_like(x) if k == 0 else x for x, k in zip(X, y, strict=True)]
-    # The tests' lexicon ties states that differ, so it errs on the plain data too.
-    least = 0.6 if getattr(template, "lexicon", None) else 0.85
-    assert accuracy(template, same, y) > least
-    assert accuracy(template, [np.pad(x, ((3, 10), (0, 0))) for x in X], y) > least
+    assert accuracy(template, same, y) > 0.85
+    assert accuracy(template, [np.pad(x, ((3, 10), (0, 0))) for x in X], y) > 0.85
     assert accuracy(template, [np.zeros((9, 2))] * 6, np.arange(6) % 3) == 1 / 3
 
 

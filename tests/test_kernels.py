@@ -12,10 +12,13 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 from sklearn.base import clone
-from support import DISCRETE, GAUSSIAN, data_for, each
+from support import DISCRETE, GAUSSIAN, data_for, each, with_model
 
 from skbmm import GMMHMMClassifier, Sequences
+from skbmm._estimators.base import result_of
+from skbmm._hmm import scoring
 from skbmm._hmm.kernels import LEVEL, LEVELS, vectorised
+from skbmm._hmm.workers import Workers
 
 
 def test_the_level_can_be_forced():
@@ -28,6 +31,20 @@ def test_the_level_can_be_forced():
         text=True,
     )
     assert "SKBMM_SIMD is 'mmx'" in result.stderr
+
+
+def test_a_level_that_was_not_built_is_passed_over():
+    code = """
+import importlib.util
+find = importlib.util.find_spec
+absent = ("avx512", "avx2", "neon")
+importlib.util.find_spec = lambda name, *a: not name.endswith(absent) and find(name, *a)
+from skbmm._hmm.kernels import LEVELS, vectorised
+print(LEVELS, vectorised.__name__)
+"""
+    environment = os.environ | {"SKBMM_SIMD": ""}
+    out = subprocess.check_output([sys.executable, "-c", code], env=environment)
+    assert out.split() == [b"['portable']", b"skbmm._hmm.kernels.portable"]
 
 
 @pytest.mark.parametrize("name", ["starts", "lengths"])
@@ -73,11 +90,12 @@ def test_a_spoilt_model_raises_or_returns(template):
     calls = [
         lambda: classifier.log_likelihood(X),
         lambda: classifier.align(X, y),
+        lambda: classifier.align_proba(X, y),
         lambda: classifier.stream().update(X[0]),
         lambda: classifier.sample(2, random_state=0),
     ]
-    for model in list(corruptions(classifier._model)):
-        classifier._model = model
+    for model in list(corruptions(result_of(classifier).model)):
+        classifier = with_model(classifier, model)
         for call in calls:
             try:
                 call()
@@ -89,7 +107,6 @@ def test_a_spoilt_model_raises_or_returns(template):
 
 def test_a_wrong_feature_count_cannot_reach_the_kernel():
     X, y = data_for(GMMHMMClassifier())
-    model = GMMHMMClassifier().fit(X, y)
-    model.n_features_in_ = 2
+    model, narrow = result_of(GMMHMMClassifier().fit(X, y)).model, [X[0][:, :2]]
     with pytest.raises(ValueError, match="do not fit the model"):
-        model.predict([X[0][:, :2]])
+        scoring.state_scores(model, Sequences(narrow)._packed, Workers())

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -104,6 +105,17 @@ def test_priors_follow_the_data_or_the_user():
     assert_allclose(GMMHMMClassifier(class_prior="uniform").fit(X, y).class_prior_, 0.5)
     certain = BMMClassifier(class_prior={"b": 0, "a": 2}).fit(X, y)
     assert_array_equal(certain.predict_proba(X), [[1, 0]] * len(X))
+
+
+def test_a_series_of_values_is_read_by_label():
+    X, y = words()
+    y = pd.Series(np.where(y == 0, "a", "b"))
+    sizes = pd.Series({"b": 4, "a": 2})
+    model = GMMHMMClassifier(sizes, class_prior=y.value_counts(), silence=False)
+    assert_allclose(model.fit(X, y).class_prior_, [1 / 3, 2 / 3])
+    assert [len(word.start) for word in model.models_] == [2, 4]
+    with pytest.raises(ValueError, match="no entry for class 'a'"):
+        GMMHMMClassifier(class_prior=pd.Series([0.5, 0.5])).fit(X, y)
 
 
 def test_states_may_differ_by_class():

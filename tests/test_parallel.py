@@ -1,7 +1,10 @@
 """Threads, processes, Dask and memory maps all give the one model."""
 
+import multiprocessing
 import signal
+import threading
 import tracemalloc
+import warnings
 
 import joblib
 import numpy as np
@@ -12,6 +15,10 @@ from sklearn.model_selection import GridSearchCV
 from support import LEXICON, words
 
 from skbmm import BMMClassifier, GMMHMMClassifier, Sequences
+from skbmm._estimators.base import result_of
+from skbmm._hmm.workers import Workers
+from skbmm._parallel import Pool
+from skbmm.audio import SpeechFeatures
 
 
 @pytest.fixture(scope="module")
@@ -22,12 +29,34 @@ def task():
     return Sequences(X), y, template, clone(template).fit(X, y).log_likelihood(X)
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
 def test_joblibs_backends_give_the_same_model(task, backend):
     X, y, template, expected = task
     with joblib.parallel_config(backend):
         model = clone(template).set_params(n_jobs=2).fit(X, y)
         assert_array_equal(model.log_likelihood(X), expected)
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
+def test_joblibs_backends_give_the_same_speech_features(backend):
+    X = list(np.random.default_rng(0).normal(size=(70, 800)))
+    expected = SpeechFeatures(sample_rate=8000).fit_transform(X)
+    with joblib.parallel_config(backend):
+        found = SpeechFeatures(sample_rate=8000, n_jobs=2).fit_transform(X)
+    assert_array_equal(found.frames, expected.frames)
+
+
+def threads_of_a_fit():
+    warnings.simplefilter("error")
+    GMMHMMClassifier(2, 1, n_jobs=2).fit(*words())
+    with Pool(2) as workers:
+        barrier = threading.Barrier(2, timeout=10)  # only two threads at once pass it
+        return sorted(workers.map(threading.Barrier.wait, barrier, [(), ()]))
+
+
+def test_a_daemonic_worker_may_use_threads():
+    with multiprocessing.get_context("fork").Pool(1) as processes:
+        assert processes.apply(threads_of_a_fit) == [0, 1]
 
 
 def test_an_error_in_a_thread_reaches_the_caller(task, monkeypatch):
@@ -58,8 +87,7 @@ def test_dask_gives_the_same_model_and_is_not_sent_the_frames_again(task, monkey
             lambda data, **k: sent.append(data is X.frames) or scatter(data, **k),
         )
         model = clone(template).set_params(n_jobs=-1).fit(X, y)
-        # Once each for the bootstrap, the links and the BMM, of some twenty passes.
-        assert sum(sent) == 3
+        assert sum(sent) == 1  # for some twenty passes
         executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
         assert min(executed.values()) > 0
         assert_array_equal(model.log_likelihood(X), expected)
@@ -87,10 +115,10 @@ def test_a_memory_map_is_read_in_chunks(tmp_path, dtype):
 def test_a_signal_interrupts_one_long_kernel_call():
     X = np.random.default_rng(0).normal(size=(1, 5000, 30)).astype(np.float32)
     model = GMMHMMClassifier(100, 8, max_iter=1).fit(X, [0])
-    packed = model._read_fitted(np.tile(X, (1, 100, 1)))
+    fitted, packed = result_of(model), Sequences(np.tile(X, (1, 100, 1)))._packed
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
     with pytest.raises(KeyboardInterrupt) as caught:
-        model._scores(packed)
+        fitted.scores(packed, "forward", Workers())
     signal.signal(signal.SIGVTALRM, previous)
     assert "run_tile" in str([entry.name for entry in caught.traceback])

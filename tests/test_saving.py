@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zipfile
 from pathlib import Path
 
@@ -10,57 +11,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from saved_models import PIPELINES, VARIANTS, data_of
 from sklearn.base import clone
-from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import MinMaxScaler
 from support import LINKED, data_for, every_classifier, words
 
 import skbmm
 from skbmm import (
     BMMClassifier,
-    CodewordTyer,
-    DependencySelector,
     DiscreteHMMClassifier,
     GMMHMMClassifier,
 )
-from skbmm._parameters import same_value
+from skbmm._data.parameters import same_value
 from skbmm._persistence import archive
-from skbmm.audio import SpeechFeatures
 from skbmm.preprocessing import Deltas, Framewise, VectorQuantizer
 
 FIXTURES = Path(__file__).parent / "fixtures"
-
-# Between them, these hold every kind of estimator and record.
-PIPELINES = {
-    "buried": make_pipeline(
-        Framewise(StandardScaler()),
-        Framewise(PCA(3)),
-        Deltas(),
-        DependencySelector(2, 2, n_links=1, tau_c=1.0, debias=False),
-        BMMClassifier(n_context_classes=2),
-    ),
-    "discrete": make_pipeline(
-        VectorQuantizer(16, n_streams=2), CodewordTyer(6), DiscreteHMMClassifier(6)
-    ),
-    "audio": make_pipeline(
-        SpeechFeatures(sample_rate=8000, n_cepstra=4, deltas=0),
-        GMMHMMClassifier(2, 1, covariance_type="full", silence=True),
-    ),
-}
-
-
-def pipeline_data(name):
-    """Made by formula, so that no release of NumPy changes it."""
-    y = np.array(["down", "up", "über"] * 6)
-    t = np.arange(2400 if name == "audio" else 30)[:, None]
-    X = [
-        np.sin((0.3 + 0.2 * (k % 3) + 0.01 * k) * t * [1, 2, 3, 4])
-        + 0.4 * np.sin(t**2 * [1.1, 1.3, 1.7, 1.9] + k)
-        for k in range(len(y))
-    ]
-    return [x[:, 0] * np.hanning(len(x)) for x in X] if name == "audio" else X, y
 
 
 @pytest.fixture
@@ -87,7 +55,7 @@ def test_a_classifier_comes_back_bit_for_bit(template, path):
 
 @pytest.mark.parametrize("name", PIPELINES)
 def test_a_pipeline_comes_back_bit_for_bit(name, path):
-    X, y = pipeline_data(name)
+    X, y = data_of(name)
     model = round_trip(PIPELINES[name], path).fit(X, y)
     expected = model.predict_log_proba(X)
     assert_array_equal(round_trip(model, path).predict_log_proba(X), expected)
@@ -95,15 +63,35 @@ def test_a_pipeline_comes_back_bit_for_bit(name, path):
     assert_array_equal(joblib.load(path, mmap_mode="r").predict_log_proba(X), expected)
 
 
-@pytest.mark.parametrize("name", PIPELINES)
-def test_version_1_files_still_load(name):
-    X, y = pipeline_data(name)
-    model = skbmm.load(FIXTURES / f"{name}-v1.skbmm")
-    expected = json.loads((FIXTURES / "expected-v1.json").read_text())[name]
-    assert_allclose(model.predict_log_proba(X[:3]), expected["log_proba"], 1e-3, 1e-3)
-    assert_allclose(model.score_samples(X[:3]), expected["score_samples"], 1e-3, 1e-3)
-    assert len(model[-1].models_) == len(model[-1].sample(3)[0]) == 3
-    assert clone(model).fit(X, y).score(X, y) > 0.8
+@pytest.mark.parametrize("name", PIPELINES | VARIANTS)
+def test_version_1_files_give_their_old_scores_and_save_again(name, path):
+    X, y = data_of(name)
+    old = skbmm.load(FIXTURES / f"{name}-v1.skbmm")
+    source = "expected-v1.json" if name in PIPELINES else "expected-variants-v1.json"
+    expected = json.loads((FIXTURES / source).read_text())[name]
+    for model in (old, round_trip(old, path)):
+        log_proba = model.predict_log_proba(X[:3])
+        assert_allclose(log_proba, expected["log_proba"], 1e-3, 1e-3)
+        assert_allclose(
+            model.score_samples(X[:3]), expected["score_samples"], 1e-3, 1e-3
+        )
+        last, Z = model, X[:3]
+        if hasattr(model, "steps"):
+            last, Z = model[-1], model[:-1].transform(Z)
+        if name in VARIANTS:
+            assert_allclose(last.log_likelihood(Z), expected["log_likelihood"], 1e-5)
+        assert len(last.models_) == len(last.classes_)
+        if name != "bmm-full":  # which has future links
+            assert len(last.sample(3)[0]) == 3
+    assert json.loads(entries(path)["model.json"])["version"] == 2
+    if name in PIPELINES:
+        assert clone(old).fit(X, y).score(X, y) > 0.8
+
+
+def test_an_unfitted_version_1_file_keeps_its_parameters():
+    model = skbmm.load(FIXTURES / "unfitted-v1.skbmm")
+    assert (model[0].transformer.n_components, model[2].tol) == (2, 0.5)
+    assert model[1].estimator.n_states == 3
 
 
 @pytest.mark.parametrize(
@@ -176,6 +164,25 @@ def test_a_failed_save_leaves_the_earlier_file_whole(path, monkeypatch):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_protected_file_or_a_pipe_is_not_replaced(path):
+    skbmm.save(GMMHMMClassifier(7), path)
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match=r"model\.skbmm"):
+        skbmm.save(GMMHMMClassifier(3), path)
+    assert skbmm.load(path).n_states == 7
+    os.mkfifo(pipe := path.with_name("pipe"))
+    with pytest.raises(OSError, match="regular file"):
+        skbmm.save(GMMHMMClassifier(), pipe)
+    assert pipe.is_fifo()
+    assert len(list(path.parent.iterdir())) == 2
+
+
+def test_a_series_parameter_is_saved_by_label(path):
+    X, y = words()
+    model = GMMHMMClassifier(class_prior=pd.Series({2: 7, 0: 1, 1: 2})).fit(X, y)
+    assert round_trip(model, path).class_prior == {0: 1, 1: 2, 2: 7}
+
+
 def entries(path):
     with zipfile.ZipFile(path) as file:
         return {name: file.read(name) for name in file.namelist()}
@@ -191,9 +198,9 @@ def test_newer_oversized_and_foreign_files_are_refused(path):
     skbmm.save(Deltas(), path)
     text = entries(path)["model.json"]
     for change, message in [
-        (text.replace(b'"version":1', b'"version":2'), "format version 2.*Upgrade"),
+        (text.replace(b'"version":2', b'"version":3'), "format version 3.*Upgrade"),
         (text.replace(b"Deltas", b"os.system"), "damaged"),
-        (text.replace(b'"state":{}', b'"state":{"__class__":1}'), "damaged"),
+        (text.replace(b'"fitted":null', b'"fitted":{"__class__":1}'), "damaged"),
         (b"[" * 10**5, "damaged"),
     ]:
         write(path, {"model.json": change})
@@ -230,10 +237,25 @@ def test_truncated_and_mutated_files_are_refused_or_unchanged(path):
         assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
 
 
+def assert_refused_or_usable(path, X):
+    try:
+        model = skbmm.load(path)
+    except ValueError:
+        return "refused"
+    probabilities = model.predict_proba(X)
+    assert probabilities.shape == (len(X), len(model.classes_))
+    assert_allclose(probabilities.sum(axis=1), 1)
+    assert len(model.align(X)) == len(model.score_samples(X)) == len(X)
+    return "usable"
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_edits_with_valid_checksums_never_crash(path):
-    X, y = words(12)
-    skbmm.save(BMMClassifier(2, 2, **LINKED).fit(X, y), path)
+@pytest.mark.parametrize(
+    "template", [BMMClassifier(2, 2, **LINKED), DiscreteHMMClassifier(2)], ids=str
+)
+def test_an_edited_file_that_loads_also_predicts(template, path):
+    X, y = data_for(template, 12)
+    skbmm.save(clone(template).fit(X, y), path)
     contents, random, outcomes = entries(path), np.random.default_rng(0), set()
     for name in [name for name in contents if contents[name]] * 6 + [
         "model.json"
@@ -241,13 +263,16 @@ def test_edits_with_valid_checksums_never_crash(path):
         data = bytearray(contents[name])
         data[random.integers(len(data))] = random.choice(list(b"019-\x00\x7f\xff"))
         write(path, contents | {name: bytes(data)})
-        try:
-            loaded = skbmm.load(path)
-        except ValueError:
-            outcomes.add("refused")
-            continue
-        try:
-            outcomes.add(len(loaded.align(X)))
-        except (ValueError, IndexError, AttributeError, TypeError):
-            continue
-    assert outcomes == {"refused", len(X)}
+        outcomes.add(assert_refused_or_usable(path, X))
+    assert outcomes == {"refused", "usable"}
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_a_file_with_any_field_renamed_is_refused(name, path):
+    skbmm.save(clone(PIPELINES[name]).fit(*data_of(name)), path)
+    contents = entries(path)
+    text = contents["model.json"]
+    for key in set(re.findall(rb'"\w+":', text)) - {b'"written_by":'}:
+        write(path, contents | {"model.json": text.replace(key, b'"renamed":', 1)})
+        with pytest.raises(ValueError, match="damaged"):
+            skbmm.load(path)

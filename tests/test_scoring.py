@@ -6,9 +6,13 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 from sklearn.base import clone
-from support import LINKED, data_for, every_classifier, to_symbols, words
+from support import LINKED, data_for, engine_view, every_classifier, to_symbols, words
 
 from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier
+from skbmm._hmm import scoring
+from skbmm._hmm.emissions.precomputed import PrecomputedStates
+from skbmm._hmm.model import Model
+from skbmm._hmm.workers import Workers
 
 
 @every_classifier
@@ -34,6 +38,38 @@ def test_scores_and_alignments_match_path_enumeration(template):
         assert best[k, y[k]] == pytest.approx(scores.max(), rel=1e-5)
         found = scores[(paths == alignment).all(axis=1)]
         assert found == pytest.approx([scores.max()], rel=1e-5)
+
+
+@every_classifier
+def test_state_posteriors_match_the_reference(template):
+    classifier = clone(template).fit(*data_for(template))
+    X, y = data_for(template, 24, length=(1, 150), seed=1)
+    for x, label, found in zip(X, y, classifier.align_proba(X, y), strict=True):
+        model = classifier.models_[label]
+        emissions = reference.emission_scores(classifier, model, x)
+        assert_allclose(found, reference.posteriors(model, emissions)[0], atol=2e-4)
+    by_default = classifier.align_proba(X[:1])[0]
+    assert_array_equal(by_default, classifier.align_proba(X, classifier.predict(X))[0])
+
+
+@every_classifier
+def test_the_recursions_take_the_scores_of_every_state(template):
+    classifier = clone(template).fit(*data_for(template))
+    X, y = data_for(template, 24, length=(1, 150), seed=1)
+    model, corpus = engine_view(classifier, X, y)
+    scores = scoring.state_scores(model, corpus.packed, Workers())
+    assert scores.values.shape == (corpus.n_frames, model.graphs.n_states)
+    again = Model(model.graphs, PrecomputedStates(model.graphs.n_states))
+    for function, argument in [
+        (scoring.log_likelihoods, "forward"),
+        (scoring.best_paths, corpus.words),
+        (scoring.posteriors, corpus.words),
+    ]:
+        direct = function(model, corpus.packed, argument, Workers())
+        for a, b in zip(
+            function(again, scores, argument, Workers()), direct, strict=True
+        ):
+            assert_array_equal(a, b)
 
 
 @every_classifier

@@ -6,7 +6,7 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
-from support import LEXICON, words
+from support import LEXICON, count_calls, words
 
 from skbmm import BMMClassifier, DependencySelector, GMMHMMClassifier
 from skbmm.datasets import make_buried_sequences
@@ -104,8 +104,7 @@ def test_the_correction_for_noise_removes_chance_links():
 )
 def test_a_search_tunes_each_threshold_either_way(name, values, tmp_path, monkeypatch):
     X, y = make_buried_sequences(90, random_state=0)
-    fits, fit = [], GMMHMMClassifier.fit
-    monkeypatch.setattr(GMMHMMClassifier, "fit", lambda *a: fits.append(1) or fit(*a))
+    fits = count_calls(monkeypatch, "skbmm._recipes.buried.bmm.train_gaussian")
     base = dict(n_states=3, n_mix=1, tau_c=0.3, debias=False)
     flat = BMMClassifier(memory=str(tmp_path / "flat"), **base)
     steps = make_pipeline(DependencySelector(memory=tmp_path, **base), BMMClassifier())
@@ -131,16 +130,40 @@ def test_a_search_tunes_each_threshold_either_way(name, values, tmp_path, monkey
 def test_the_cache_ignores_n_jobs_and_verbose(tmp_path, monkeypatch):
     X, y = words()
     expected = BMMClassifier(memory=tmp_path).fit(X, y).predict_proba(X)
-    monkeypatch.delattr(GMMHMMClassifier, "_fit")
+    monkeypatch.delattr("skbmm._recipes.buried.bmm.train_gaussian")
     again = BMMClassifier(memory=tmp_path, n_jobs=2, verbose=1).fit(X, y)
     assert_array_equal(again.predict_proba(X), expected)
 
 
-def test_a_following_classifier_inherits_or_names_the_conflict():
+def test_a_fit_reads_sorts_and_calibrates_once(monkeypatch):
+    counts = [
+        count_calls(monkeypatch, f"skbmm.{name}")
+        for name in (
+            "_estimators.base.read_input",
+            "_recipes.task.make_corpus",
+            "_recipes.gaussian.hmm.calibrate",
+        )
+    ]
+    BMMClassifier().fit(*words())
+    assert counts == [[1], [1], [1]]
+
+
+def test_a_following_classifier_trains_and_scores_by_its_own_parameters():
     X, y = words()
-    settings = dict(lexicon=LEXICON, algorithm="viterbi", max_iter=3)
+    hmm = GMMHMMClassifier(algorithm="viterbi", max_iter=2, class_prior=[8, 1, 1])
+    selector = DependencySelector(3, 1, estimator=hmm, tau_c=0.5)
+    model = make_pipeline(selector, BMMClassifier(tol=0)).fit(X, y)[-1]
+    assert model.n_iter_ == 20
+    assert_allclose(model.class_prior_, 1 / 3)
+    assert_allclose(model.log_likelihood(X), reference.log_likelihood(model, X), 1e-5)
+
+
+def test_a_following_classifier_takes_the_structure_or_names_the_conflict():
+    X, y = words()
+    procedure = dict(algorithm="viterbi", max_iter=3)
+    settings = dict(lexicon=LEXICON, **procedure)
     selector = DependencySelector(2, estimator=GMMHMMClassifier(**settings), tau_c=0.5)
-    steps = make_pipeline(selector, BMMClassifier(n_states=2)).fit(X, y)
+    steps = make_pipeline(selector, BMMClassifier(2, **procedure)).fit(X, y)
     flat = BMMClassifier(2, tau_c=0.5, **settings).fit(X, y)
     assert_array_equal(steps.predict_proba(X), flat.predict_proba(X))
     assert steps[-1].links_.tolist() == flat.links_.tolist()

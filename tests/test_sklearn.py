@@ -22,6 +22,7 @@ from skbmm import (
     GMMHMMClassifier,
     Sequences,
 )
+from skbmm.audio import SpeechFeatures
 from skbmm.preprocessing import Deltas, Framewise, VectorQuantizer
 
 
@@ -93,3 +94,16 @@ def test_stock_tools_take_sequences(pack):
     ]:
         assert tool.fit(train, y_train).score(test, y_test) > 0.8
     assert (cross_val_predict(GMMHMMClassifier(), X, y, cv=3) == y).mean() > 0.8
+
+
+def test_a_pipeline_takes_the_default_output_and_names_why_no_other():
+    X, y = words()
+    for steps in [
+        (Framewise(StandardScaler()), Deltas(), DependencySelector(), BMMClassifier()),
+        (VectorQuantizer(8), CodewordTyer(), DiscreteHMMClassifier()),
+    ]:
+        pipeline = make_pipeline(*steps).set_output(transform="default")
+        assert pipeline.fit(X, y).score(X, y) > 0.8
+        with pytest.raises(ValueError, match="not one table"):
+            pipeline.set_output(transform="pandas")
+    assert make_pipeline(SpeechFeatures()).set_output(transform="default")

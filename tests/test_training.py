@@ -1,28 +1,33 @@
 """EM against a plain version of it, and the properties that training must keep."""
 
-import copy
-
 import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 from sklearn.base import clone
-from support import LINKED, data_for, every_classifier, to_symbols, words
+from support import (
+    LINKED,
+    data_for,
+    engine_view,
+    every_classifier,
+    to_symbols,
+    with_model,
+    words,
+)
 
 from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier
+from skbmm._hmm.training import refined
+from skbmm._hmm.workers import Workers
 
 PLAIN = dict(var_floor=1e-8, silence=False, criterion="ml", tol=0)
 
 
 def one_more_step(classifier, X, y, weights):
     """Return the first word's model before and after a further EM step."""
-    before = classifier.models_[0]
-    after = copy.copy(classifier).set_params(max_iter=1)
-    packed = after._read_fitted(X)
-    _, corpus = after._prepare(packed, y, weights, after._workers())
-    after._train(after._model, corpus, after._workers())
-    return before, after.models_[0]
+    model, corpus = engine_view(classifier, X, y, weights)
+    after = with_model(classifier, refined(model, corpus, Workers(), 1))
+    return classifier.models_[0], after.models_[0]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +109,9 @@ def test_training_never_lowers_its_objective(template):
     assert not classifier.converged_
     assert np.diff(classifier.history_).min() > -1e-6
     assert classifier.history_[-1] > classifier.history_[0]
-    assert (np.diff(getattr(classifier, "discriminative_history_", [])) >= 0).all()
+    if getattr(classifier, "criterion", "ml") != "ml":
+        assert len(classifier.discriminative_history_) > 1
+        assert np.diff(classifier.discriminative_history_).min() > 0
 
 
 def test_the_objective_is_the_log_likelihood_per_frame():

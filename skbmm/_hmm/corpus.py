@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .immutable import Immutable
 from .kernels import frames
 from .packed import Packed, split_by_size
 from .workers import Workers
@@ -15,13 +16,13 @@ from .workers import Workers
 FRAMES_PER_JOB = 1 << 14
 
 
-@dataclass(frozen=True)
-class Corpus:
+@dataclass(frozen=True, eq=False)
+class Corpus(Immutable):
     """Sequences sorted by word and then by length."""
 
     packed: Packed
-    words: np.ndarray
-    weights: np.ndarray
+    words: np.ndarray  # (sequences,), the index of each one's class
+    weights: np.ndarray  # (sequences,), how many times each counts
 
     def __len__(self) -> int:
         return len(self.words)
@@ -30,6 +31,10 @@ class Corpus:
     def n_frames(self) -> float:
         """The weighted number of frames."""
         return float((self.weights * self.packed.lengths).sum())
+
+    @property
+    def n_features(self) -> int:
+        return self.packed.values.shape[1]
 
     def take(self, index: Any) -> "Corpus":
         return Corpus(self.packed.take(index), self.words[index], self.weights[index])

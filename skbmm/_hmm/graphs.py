@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .immutable import Immutable
 from .kernels import vectorised
 from .packed import offsets_of
-from .record import Record
 from .topology import Unit, make_unit
 
 # Keeps every allowed move possible, in frames.
@@ -27,7 +27,7 @@ _ENTER_SILENCE, _SKIP_SILENCE = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
-class WordGraphs(Record):
+class WordGraphs(Immutable):
     """The graphs of all words. Arcs are sorted by the node that they enter."""
 
     node_offsets: np.ndarray  # (words + 1,)

@@ -1,14 +1,14 @@
 """A model is word graphs over a pool of states, of any emission family."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from .graphs import WordGraphs
+from .immutable import Immutable
 from .kernels import chains, vectorised
 from .packed import Packed
-from .record import Record
 
 ALGORITHMS = {
     "forward": vectorised.Algorithm.FORWARD,
@@ -17,8 +17,8 @@ ALGORITHMS = {
 }
 
 
-class States(Protocol):
-    """An emission family: it scores frames, gathers statistics, and updates."""
+class ScoringStates(Protocol):
+    """All that scoring and alignment need of an emission family."""
 
     @property
     def compiled(self) -> Any:
@@ -35,6 +35,10 @@ class States(Protocol):
     def arrays(self, packed: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the sequences as the kernel reads them."""
 
+
+class States(ScoringStates, Protocol):
+    """An emission family that can also be trained and sampled."""
+
     def updated(self, statistics: np.ndarray) -> Self:
         """Return the states that best explain the statistics."""
 
@@ -49,10 +53,14 @@ class States(Protocol):
         """Draw a frame for each of `states`, the joined paths of some sequences."""
 
 
+Family = TypeVar("Family", bound=ScoringStates, covariant=True)
+Trainable = TypeVar("Trainable", bound=States)
+
+
 @dataclass(frozen=True, eq=False)
-class Model(Record):
+class Model(Immutable, Generic[Family]):
     graphs: WordGraphs
-    states: States
+    states: Family
 
     def kernel_arguments(
         self, packed: Packed
@@ -66,14 +74,17 @@ class Model(Record):
         if self.graphs.compiled.n_states > self.graphs.n_states:
             raise ValueError("a node has no state")
 
-    def log_prior(self) -> float:
+    def log_prior(self: "Model[States]") -> float:
         return self.graphs.log_prior() + self.states.log_prior()
 
-    def n_parameters(self) -> int:
+    def n_parameters(self: "Model[States]") -> int:
         return self.graphs.n_parameters() + self.states.n_parameters()
 
     def sample(
-        self, word: int, lengths: np.ndarray, random: np.random.RandomState
+        self: "Model[States]",
+        word: int,
+        lengths: np.ndarray,
+        random: np.random.RandomState,
     ) -> np.ndarray:
         """Draw the joined frames of sequences of one word, of these lengths."""
         uniforms = random.random_sample(lengths.sum())

@@ -1,5 +1,8 @@
 """Score and align sequences under a model."""
 
+from collections.abc import Callable
+from itertools import pairwise
+
 import numpy as np
 
 from .corpus import FRAMES_PER_JOB, Corpus
@@ -8,20 +11,24 @@ from .model import ALGORITHMS, Model
 from .packed import Packed, offsets_of, split_by_size
 from .workers import Workers
 
-# Jobs of more frames than this times a node are cut smaller, for the workers' sake.
+# A scoring job holds about this many frames times nodes: a few milliseconds of work,
+# which is long beside handing it out and short enough to share evenly.
 _NODE_FRAMES_PER_JOB = 1 << 21
+_MOST_LANES = 16  # sequences side by side, at the widest vector level
 
 
 def log_likelihoods(
     model: Model, packed: Packed, algorithm: str, workers: Workers
 ) -> np.ndarray:
-    """Return the score of each sequence under each word, in the kernel's units."""
+    """Return scores of shape (sequences, words), in the kernel's units."""
     if len(packed) == 1:
         return _score((model, algorithm), packed)
     order = np.argsort(packed.lengths, kind="stable")
     budget = _NODE_FRAMES_PER_JOB // len(model.graphs.states)
     # Enough sequences to fill the vector lanes, unless they are very long.
-    budget = max(budget, min(16 * int(packed.lengths.max()), 4 * FRAMES_PER_JOB))
+    budget = max(
+        budget, min(_MOST_LANES * int(packed.lengths.max()), 4 * FRAMES_PER_JOB)
+    )
     parts = [order[part] for part in split_by_size(packed.lengths[order], budget)]
     scores = np.empty((len(packed), model.graphs.n_words))
     results = workers.map(
@@ -37,16 +44,28 @@ def _score(common: tuple[Model, str], packed: Packed) -> np.ndarray:
     return vectorised.score(*model.kernel_arguments(packed), ALGORITHMS[algorithm])
 
 
-def align(
-    model: Model, corpus: Corpus, workers: Workers, training: bool = True
-) -> list[np.ndarray]:
-    """Return the nodes of the best paths: one array for each of the corpus's chunks."""
-    jobs = [(chunk.packed, word) for word, chunk in corpus.chunks]
-    return list(workers.map(_align, (model, training), jobs))
+def state_scores(model: Model, packed: Packed, workers: Workers) -> Packed:
+    """Return the log-likelihood of every state at every frame, in the kernel's units.
+
+    The result, whose values have shape (frames, states), is what `PrecomputedStates`
+    take as frames.
+    """
+    jobs = [(chunk,) for _, chunk in packed.chunks()]
+    scores = np.concatenate(list(workers.map(_score_states, model, jobs)))
+    return Packed(scores, offsets_of(packed.lengths), packed.lengths)
 
 
-def _align(common: tuple[Model, bool], packed: Packed, word: int) -> np.ndarray:
-    model, training = common
+def _score_states(model: Model, packed: Packed) -> np.ndarray:
+    return vectorised.score_states(model.states.compiled, *model.states.arrays(packed))
+
+
+def align(model: Model, corpus: Corpus, workers: Workers) -> list[np.ndarray]:
+    """Return training data's best paths: the nodes of each of the corpus's chunks."""
+    jobs = [(chunk.packed, word, True) for word, chunk in corpus.chunks]
+    return list(workers.map(_align, model, jobs))
+
+
+def _align(model: Model, packed: Packed, word: int, training: bool) -> np.ndarray:
     path = vectorised.align(*model.kernel_arguments(packed), word, training)
     return path.astype(np.min_scalar_type(path.max()))
 
@@ -54,14 +73,43 @@ def _align(common: tuple[Model, bool], packed: Packed, word: int) -> np.ndarray:
 def best_paths(
     model: Model, packed: Packed, words: np.ndarray, workers: Workers
 ) -> list[np.ndarray]:
-    """Return each sequence's best path through the graph of its word."""
+    """Return each sequence's best path, of shape (frames,), through its word."""
+    return _per_sequence(_best_path, model, packed, words, workers)
+
+
+def _best_path(model: Model, packed: Packed, word: int) -> np.ndarray:
+    return _align(model, packed, word, False).astype(np.intp)
+
+
+def posteriors(
+    model: Model, packed: Packed, words: np.ndarray, workers: Workers
+) -> list[np.ndarray]:
+    """Return each sequence's posteriors, of shape (frames, nodes of its word)."""
+    return _per_sequence(_posteriors, model, packed, words, workers)
+
+
+def _posteriors(model: Model, packed: Packed, word: int) -> np.ndarray:
+    shares = vectorised.posteriors(*model.kernel_arguments(packed), word)
+    return shares / shares.sum(axis=1, keepdims=True, dtype=float)
+
+
+def _per_sequence(
+    function: Callable[[Model, Packed, int], np.ndarray],
+    model: Model,
+    packed: Packed,
+    words: np.ndarray,
+    workers: Workers,
+) -> list[np.ndarray]:
+    """Run a function with a result per frame, word by word, and cut up its results."""
     order = np.lexsort((packed.lengths, words))
     corpus = Corpus(packed, words, np.ones(len(packed))).take(order)
-    nodes = np.concatenate(align(model, corpus, workers, training=False), dtype=np.intp)
-    starts = np.empty_like(order)
-    starts[order] = offsets_of(corpus.packed.lengths)
-    spans = zip(starts.tolist(), (starts + packed.lengths).tolist(), strict=True)
-    return [nodes[begin:end] for begin, end in spans]
+    jobs = [(chunk.packed, word) for word, chunk in corpus.chunks]
+    pieces = []
+    for (chunk, _), rows in zip(jobs, workers.map(function, model, jobs), strict=True):
+        pieces += [
+            rows[a:b] for a, b in pairwise([0, *chunk.lengths.cumsum().tolist()])
+        ]
+    return [pieces[k] for k in np.argsort(order).tolist()]
 
 
 class RunningScore:

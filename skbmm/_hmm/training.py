@@ -1,13 +1,13 @@
 """Likelihood training: one loop for every emission family."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 
 from .corpus import Corpus
 from .kernels import vectorised
-from .model import ALGORITHMS, Model
+from .model import ALGORITHMS, Model, Trainable
 from .packed import Packed
 from .workers import Workers
 
@@ -15,16 +15,16 @@ Paths = Sequence[np.ndarray]  # a node per frame, for each of a corpus's chunks
 
 
 class Statistics(NamedTuple):
-    """Weighted sums over a corpus."""
+    """The result of an E step: expected counts and moments, summed over a corpus."""
 
     log_likelihood: float
     states: np.ndarray  # (states, components, statistics)
-    starts: np.ndarray  # per node
-    arcs: np.ndarray
+    starts: np.ndarray  # (nodes,), the paths that start in each
+    arcs: np.ndarray  # (arcs,), the moves along each
 
 
-class Training(NamedTuple):
-    model: Model
+class Training(NamedTuple, Generic[Trainable]):
+    model: Model[Trainable]
     history: np.ndarray  # the objective per frame, before each update
     converged: bool
 
@@ -36,7 +36,7 @@ def gather(
     algorithm: str = "forward",
     paths: Paths | None = None,
 ) -> Statistics:
-    """Sum the statistics of the sequences under their words, along `paths` if given."""
+    """Run the E step on each sequence under its word, along `paths` if given."""
     graphs, emitter = model.graphs, model.states.compiled
     states = np.zeros((emitter.n_states, emitter.n_components, emitter.n_statistics))
     starts, arcs = np.zeros(len(graphs.states)), np.zeros(len(graphs.sources))
@@ -68,14 +68,17 @@ def _gather(
     )
 
 
-def updated(model: Model, statistics: Statistics) -> Model:
+def updated(model: Model[Trainable], statistics: Statistics) -> Model[Trainable]:
+    """Run the M step."""
     return Model(
         model.graphs.updated(statistics.starts, statistics.arcs),
         model.states.updated(statistics.states),
     )
 
 
-def refined(model: Model, corpus: Corpus, workers: Workers, n_passes: int) -> Model:
+def refined(
+    model: Model[Trainable], corpus: Corpus, workers: Workers, n_passes: int
+) -> Model[Trainable]:
     """Return the model after so many passes of Baum-Welch."""
     for _ in range(n_passes):
         model = updated(model, gather(model, corpus, workers))
@@ -83,7 +86,7 @@ def refined(model: Model, corpus: Corpus, workers: Workers, n_passes: int) -> Mo
 
 
 def train(
-    model: Model,
+    model: Model[Trainable],
     corpus: Corpus,
     workers: Workers,
     *,
@@ -91,7 +94,7 @@ def train(
     max_iter: int,
     tol: float,
     paths: Paths | None = None,
-) -> Training:
+) -> Training[Trainable]:
     """Run EM until the penalised log-likelihood per frame gains less than `tol`."""
     history: list[float] = []
     converged = False
@@ -100,6 +103,6 @@ def train(
         objective = (statistics.log_likelihood + model.log_prior()) / corpus.n_frames
         history.append(objective + model.states.log_jacobian)
         workers.report(f"iteration {len(history)}: log-likelihood {history[-1]:.5f}")
-        converged = len(history) > 1 and abs(history[-1] - history[-2]) < tol
+        converged = len(history) > 1 and bool(abs(history[-1] - history[-2]) < tol)
         model = updated(model, statistics)
     return Training(model, np.array(history), converged)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from .packed import Packed
-
 Job = tuple[Any, ...]
 
 
@@ -16,16 +14,10 @@ class Workers:
     ) -> Iterator[Any]:
         """Yield ``function(common, *job)`` for each job, in order.
 
-        A job starts with the `Packed` sequences that it works on.
+        A job on sequences starts with them, as `Packed`, so that a cluster can keep
+        their frames between calls.
         """
         return (function(common, *job) for job in jobs)
 
     def report(self, message: str) -> None:
         """Take note of progress."""
-
-
-def run_job(
-    function: Callable[..., Any], common: Any, values: Any, rows: Any, *rest: Any
-) -> Any:
-    """Run a job whose frames travelled apart from the rest of it."""
-    return function(common, Packed(values, *rows), *rest)

@@ -1,17 +1,23 @@
 """The file: an uncompressed zip of one JSON document and raw arrays."""
 
+import errno
 import json
 import os
 import shutil
+import stat
 import uuid
 import zipfile
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .._version import __version__
-from .codec import Decoder, Encoder
+from sklearn.base import BaseEstimator
 
-FORMAT_VERSION = 1
+from .._version import __version__
+from . import version_1
+from .estimators import read_estimator, write_estimator
+from .values import Decoder, Encoder
+
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 4 << 30
 _MAX_JSON_BYTES = 64 << 20
 _DOCUMENT = "model.json"
@@ -34,6 +40,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ------
     ValueError
         If a step or a parameter cannot be saved.
+    OSError
+        If `path` is write-protected, or is not a regular file.
 
     Examples
     --------
@@ -46,17 +54,22 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ...     skbmm.load(f"{folder}/vowels.skbmm").predict(X[:2])
     array([1, 1])
     """
-    encoder = Encoder()
+    if not isinstance(model, BaseEstimator):
+        raise ValueError(
+            f"save takes an estimator and then a path, but got {model!r:.80} first."
+        )
+    encoder = Encoder(write_estimator)
     document = {
         "format": "skbmm",
         "version": FORMAT_VERSION,
         "written_by": __version__,
-        "model": encoder.encode_model(model),
+        "model": write_estimator(model, encoder, "the model"),
     }
     text = json.dumps(document, allow_nan=False, separators=(",", ":")).encode()
     target = Path(path).resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
+        _check_replaceable(path)
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
@@ -72,6 +85,19 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _check_replaceable(path: str | os.PathLike[str]) -> None:
+    """Refuse what writing in place would not replace, since a rename would."""
+    if not os.path.exists(path):
+        return
+    mode = os.stat(path).st_mode
+    if not stat.S_ISREG(mode):
+        code = errno.EISDIR if stat.S_ISDIR(mode) else errno.EINVAL
+        raise OSError(code, "A model can be saved only to a regular file")
+    if not mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH):
+        raise PermissionError(errno.EACCES, "The file is write-protected")
+    os.close(os.open(path, os.O_WRONLY))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -134,4 +160,7 @@ def _read(file: BinaryIO) -> Any:
                 f"it has format version {document['version']}, and this skbmm reads "
                 f"up to {FORMAT_VERSION}. Upgrade skbmm to a newer release."
             )
-        return Decoder(archive.read).decode_model(document["model"])
+        model = document["model"]
+        if document["version"] == 1:
+            model = version_1.migrate(model)
+        return read_estimator(model, Decoder(archive.read, read_estimator))

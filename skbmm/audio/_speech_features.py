@@ -6,13 +6,14 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._parameters import all_or_nothing, check_n_jobs, check_number, check_option
-from .._sequences import Sequences
+from .._data.parameters import check_n_jobs, check_number, check_option
+from .._data.sequences import Sequences
+from .._estimators.base import SequenceTransformerMixin
+from .._parallel import Pool
 from ..preprocessing._deltas import append_deltas
 from ._analysis import Analyzer
 from ._rate import choose_rate
@@ -24,7 +25,7 @@ _USABLE_BAND = 0.46  # of a sampling rate; anti-aliasing filters differ above it
 _RECORDINGS_PER_JOB = 32  # also how many waveforms a thread holds at once
 
 
-class SpeechFeatures(TransformerMixin, BaseEstimator):
+class SpeechFeatures(SequenceTransformerMixin, BaseEstimator):
     """Turn audio files or waveforms into sequences of cepstral features.
 
     Each recording is mixed to mono, converted to the analysis rate, cut to the
@@ -153,10 +154,10 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         self
         """
         recordings = self._recordings(X)
-        self._settle(recordings, min(item.sample_rate() for item in recordings))
+        lowest = min(item.sample_rate() for item in recordings)
+        self.analysis_rate_, self.band_ = self._settle(recordings, lowest)
         return self
 
-    @all_or_nothing
     def fit_transform(self, X: Any, y: Any = None) -> Sequences:
         """Fit, and compute the features of each recording.
 
@@ -174,10 +175,12 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         # Opening a short file costs as much as decoding it. So assume that all have
         # the first one's rate, and start again in the rare case that it matters.
         recordings = self._recordings(X)
-        assumed = self._settle(recordings, recordings[0].sample_rate())
-        features, rates = self._extract_all(recordings)
-        if self._settle(recordings, min(rates)) != assumed:
-            features, rates = self._extract_all(recordings)
+        assumed, band = self._settle(recordings, recordings[0].sample_rate())
+        features, rates = self._extract_all(recordings, assumed, band)
+        rate, band = self._settle(recordings, min(rates))
+        if rate != assumed:
+            features, rates = self._extract_all(recordings, rate, band)
+        self.analysis_rate_, self.band_ = rate, band
         self._warn_of_low_rates(recordings, rates)
         return features
 
@@ -197,52 +200,44 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         recordings = self._recordings(X)
-        features, rates = self._extract_all(recordings)
+        features, rates = self._extract_all(recordings, self.analysis_rate_, self.band_)
         self._warn_of_low_rates(recordings, rates)
         return features
 
-    def _settle(self, recordings: list[Recording], lowest_rate: float) -> int:
-        """Set the fitted attributes, and return the analysis rate."""
+    def _settle(
+        self, recordings: list[Recording], lowest_rate: float
+    ) -> tuple[int, np.ndarray]:
+        """Return the analysis rate and the band."""
         if self.analysis_rate == "auto":
             rate = choose_rate(recordings, lowest_rate)
         else:
             rate = int(self.analysis_rate)
         band = self._band(rate)
         self._analyzer(rate, band)  # refuses settings that do not fit together
-        self.analysis_rate_, self.band_ = rate, band
-        return rate
+        return rate, band
 
     def _extract_all(
-        self, recordings: list[Recording]
+        self, recordings: list[Recording], rate: int, band: np.ndarray
     ) -> tuple[Sequences, list[float]]:
         """Return the features and the original rates."""
-        analyzer = self._analyzer(self.analysis_rate_, self.band_)
-        jobs = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
-            delayed(self._extract)(recordings[k : k + _RECORDINGS_PER_JOB], analyzer)
-            for k in range(0, len(recordings), _RECORDINGS_PER_JOB)
-        )
+        total, common = len(recordings), (self._analyzer(rate, band), rate)
+        jobs = [
+            (recordings[k : k + _RECORDINGS_PER_JOB],)
+            for k in range(0, total, _RECORDINGS_PER_JOB)
+        ]
         cepstra: list[np.ndarray] = []
         rates: list[float] = []
         reported = time.monotonic()
-        for job_cepstra, job_rates in jobs:
-            cepstra.extend(job_cepstra)
-            rates.extend(job_rates)
-            done, total = len(cepstra), len(recordings)
-            if self.verbose and (done == total or time.monotonic() > reported + 1):
-                print(f"[SpeechFeatures] {done}/{total} recordings", file=sys.stderr)
-                reported = time.monotonic()
+        with Pool(self.n_jobs) as workers:
+            for job_cepstra, job_rates in workers.map(_extract, common, jobs):
+                cepstra.extend(job_cepstra)
+                rates.extend(job_rates)
+                done = len(cepstra)
+                if self.verbose and (done == total or time.monotonic() > reported + 1):
+                    message = f"[SpeechFeatures] {done}/{total} recordings"
+                    print(message, file=sys.stderr)
+                    reported = time.monotonic()
         return append_deltas(Sequences(cepstra), self.deltas, self.delta_width), rates
-
-    def _extract(
-        self, recordings: list[Recording], analyzer: Analyzer
-    ) -> tuple[list[np.ndarray], list[float]]:
-        """Return the cepstra and original rates of one job's recordings."""
-        waveforms, rates = [], []
-        for recording in recordings:
-            samples, rate = recording.read()
-            waveforms.append(resample(samples, rate, self.analysis_rate_))
-            rates.append(rate)
-        return analyzer.cepstra(waveforms), rates
 
     def _warn_of_low_rates(
         self, recordings: list[Recording], rates: list[float]
@@ -321,3 +316,16 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def _extract(
+    common: tuple[Analyzer, int], recordings: list[Recording]
+) -> tuple[list[np.ndarray], list[float]]:
+    """Return the cepstra and original rates of one job's recordings."""
+    analyzer, analysis_rate = common
+    waveforms, rates = [], []
+    for recording in recordings:
+        samples, rate = recording.read()
+        waveforms.append(resample(samples, rate, analysis_rate))
+        rates.append(rate)
+    return analyzer.cepstra(waveforms), rates

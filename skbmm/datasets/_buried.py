@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._hmm.record import record_array
-from .._parameters import check_number
-from .._sequences import Sequences
+from .._data.parameters import check_number
+from .._data.sequences import Sequences
+from .._data.tables import record_array
 
 
 def make_buried_sequences(

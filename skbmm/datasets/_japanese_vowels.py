@@ -4,8 +4,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from .._parameters import check_option
-from .._sequences import Sequences
+from .._data.parameters import check_option
+from .._data.sequences import Sequences
 
 
 def load_japanese_vowels(split: str | None = None) -> tuple[Sequences, np.ndarray]:

@@ -5,7 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._classifiers.base import BaseHMMClassifier
+from .._data.reading import read_input
+from .._estimators.base import form_of, result_of
+from .._estimators.classifier import BaseHMMClassifier
 from ._common import AS_TEXT, axes, find_step, label_features
 
 
@@ -72,7 +74,14 @@ class AlignmentDisplay:
         for step in before:
             X = step.transform(X)
         label = classifier.predict(X)[0] if label is None else label
-        frames = classifier._read_fitted(X).frames()
+        fitted = result_of(classifier)
+        data = read_input(
+            X,
+            cls.__name__,
+            symbols=fitted.alphabet is not None,
+            form=form_of(classifier),
+        )
+        frames = fitted.encode(data.sequences).frames()
         names = getattr(classifier, "feature_names_in_", None)
         return cls(frames, classifier.align(X, [label])[0], label, names).plot(ax)
 

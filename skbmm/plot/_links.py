@@ -4,8 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._classifiers.buried import BMMClassifier
-from .._selector import DependencySelector
+from .._estimators.base import result_of
+from .._estimators.buried import BMMClassifier
+from .._estimators.selector import DependencySelector
 from ._common import AS_TEXT, axes, find_step, label_features
 
 
@@ -69,7 +70,7 @@ class LinkDisplay:
             (BMMClassifier, DependencySelector),
             "a BMMClassifier or a DependencySelector",
         )
-        units = getattr(step, "estimator_", step)._units.tolist()
+        units = result_of(getattr(step, "estimator_", step)).units.tolist()
         label = units[0] if label is None else label
         if label not in units:
             raise ValueError(f"label must be one of {units}, got {label!r}.")

@@ -4,8 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._parameters import check_number
-from .._tyer import CodewordTyer
+from .._data.parameters import check_number
+from .._estimators.base import result_of
+from .._estimators.tyer import CodewordTyer
 from ._common import AS_TEXT, axes, find_step
 
 _MOST_LABELS = 40
@@ -56,9 +57,10 @@ class TyingTreeDisplay:
         """
         _, tyer = find_step(estimator, CodewordTyer, "a CodewordTyer")
         check_number("stream", stream, 0, tyer.n_features_in_ - 1, integer=True)
-        symbols, mapping = tyer._alphabet.streams[stream], tyer._mappings[stream]
+        tying = result_of(tyer)
+        symbols, mapping = tying.alphabet.streams[stream], tying.mappings[stream]
         members = [symbols[mapping == leaf] for leaf in range(mapping.max() + 1)]
-        return cls(tyer._trees[stream], members).plot(ax)
+        return cls(tying.trees[stream], members).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure, and return the display."""

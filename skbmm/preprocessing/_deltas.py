@@ -3,14 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from .._hmm.kernels.frames import fill_deltas
+from .._data.parameters import check_number
+from .._data.sequences import Sequences
+from .._estimators.base import SequenceEstimator, SequenceTransformerMixin
+from .._hmm.kernels import frames as kernels
 from .._hmm.packed import offsets_of
-from .._input import SequenceInputMixin, like_input
-from .._parameters import all_or_nothing, check_number
-from .._sequences import Sequences
 
 
 def append_deltas(sequences: Sequences, order: int, width: int) -> Sequences:
@@ -22,11 +21,11 @@ def append_deltas(sequences: Sequences, order: int, width: int) -> Sequences:
     for part, chunk in sequences._packed.chunks():
         values = chunk.frames()
         frames[starts[part.start] :][: len(values), :d] = values
-        fill_deltas(frames, starts[part], lengths[part], d, width)
+        kernels.fill_deltas(frames, starts[part], lengths[part], d, width)
     return Sequences.from_lengths(frames, lengths)
 
 
-class Deltas(SequenceInputMixin, TransformerMixin, BaseEstimator):
+class Deltas(SequenceTransformerMixin, SequenceEstimator[None]):
     """Append each feature's slope over time, and optionally the slope's slope.
 
     A slope is that of the least-squares line through the nearby frames. The first
@@ -64,7 +63,6 @@ class Deltas(SequenceInputMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the number of features. There is nothing to learn.
 
@@ -78,8 +76,7 @@ class Deltas(SequenceInputMixin, TransformerMixin, BaseEstimator):
         self
         """
         self._check_parameters()
-        self._read(X, reset=True)
-        return self
+        return self._keep(self._read(X).form, None)
 
     def transform(self, X: Any) -> Any:
         """Append the derivatives.
@@ -93,10 +90,9 @@ class Deltas(SequenceInputMixin, TransformerMixin, BaseEstimator):
         Sequences, or a table for a table
         """
         self._check_parameters()
-        fitted = hasattr(self, "n_features_in_")
-        sequences, is_table = (self if fitted else Deltas())._read(X, reset=not fitted)
-        frames = append_deltas(sequences, self.order, self.width).frames
-        return like_input(frames, sequences, is_table)
+        data = self._read(X, vars(self).get("_form"))
+        extended = append_deltas(data.sequences, self.order, self.width)
+        return data.with_frames(extended.frames)
 
     def _check_parameters(self) -> None:
         check_number("order", self.order, 0, 10, integer=True)

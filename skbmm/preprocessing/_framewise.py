@@ -5,16 +5,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import check_is_fitted
 
-from .._input import SequenceInputMixin, like_input, read_labels
-from .._parameters import all_or_nothing
-from .._sequences import Sequences
+from .._data.labels import read_labels
+from .._data.reading import InputForm
+from .._data.sequences import Sequences
+from .._estimators.base import SequenceEstimator, SequenceTransformerMixin, result_of
 
 
-class Framewise(SequenceInputMixin, TransformerMixin, BaseEstimator):
+class Framewise(SequenceTransformerMixin, SequenceEstimator[Any]):
     """Fit a scikit-learn transformer on all frames, and apply it to each.
 
     The classifiers need no scaling. This is for steps such as PCA.
@@ -48,7 +48,6 @@ class Framewise(SequenceInputMixin, TransformerMixin, BaseEstimator):
         tags.target_tags.required = get_tags(self.transformer).target_tags.required
         return tags
 
-    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
         """Fit a copy of `transformer` on the frames of all sequences.
 
@@ -65,11 +64,15 @@ class Framewise(SequenceInputMixin, TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"transformer must have a transform method, got {self.transformer!r}."
             )
-        sequences, _ = self._read(X, reset=True)
+        data = self._read(X)
+        sequences = data.sequences
         if y is not None:
             y = read_labels(y, sequences, "Framewise").repeat(sequences.lengths)
-        self.transformer_ = clone(self.transformer).fit(_table(sequences), y)
-        return self
+        return self._keep(data.form, clone(self.transformer).fit(_table(sequences), y))
+
+    def _keep(self, form: InputForm, result: Any) -> Self:
+        self.transformer_ = result
+        return super()._keep(form, result)
 
     def transform(self, X: Any) -> Any:
         """Transform every frame.
@@ -82,11 +85,10 @@ class Framewise(SequenceInputMixin, TransformerMixin, BaseEstimator):
         -------
         Sequences, or a table for a table
         """
-        check_is_fitted(self)
-        sequences, is_table = self._read(X, reset=False)
-        frames = self.transformer_.transform(_table(sequences))
+        transformer, data = result_of(self), self._read(X, self._form)
+        frames = transformer.transform(_table(data.sequences))
         frames = frames.toarray() if issparse(frames) else np.asarray(frames)
-        return like_input(frames, sequences, is_table)
+        return data.with_frames(frames)
 
 
 def _table(sequences: Sequences) -> np.ndarray:

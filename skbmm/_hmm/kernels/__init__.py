@@ -5,15 +5,21 @@ the processor can run is chosen here, unless ``SKBMM_SIMD`` names another.
 """
 
 import importlib
+import importlib.util
 import os
 from typing import TYPE_CHECKING
 
-from .cpu import supported_levels
+from . import cpu
 
-LEVELS = supported_levels()
+# A build for two architectures at once has only the portable level.
+LEVELS = [
+    level
+    for level in cpu.supported_levels()
+    if importlib.util.find_spec(f"{__name__}.{level}")
+]
 LEVEL = os.environ.get("SKBMM_SIMD") or LEVELS[0]
 if LEVEL not in LEVELS:
-    raise ImportError(f"SKBMM_SIMD is {LEVEL!r}, but this machine can run {LEVELS}.")
+    raise ImportError(f"SKBMM_SIMD is {LEVEL!r}, but the levels here are {LEVELS}.")
 
 if TYPE_CHECKING:
     from . import portable as vectorised

@@ -1,4 +1,12 @@
 # Training and alignment: the occupancy of one word's nodes, and what it adds up to.
+#
+# The occupancy, or responsibility, gamma_t(j) is the posterior of node j at frame t.
+# It is found from the forward scores alpha alone, last frame first:
+#
+#     xi_t(i, j) = gamma_t+1(j) * alpha_t(i) a(i, j) / sum_k alpha_t(k) a(k, j)
+#     gamma_t(i) = sum_j xi_t(i, j)
+#
+# The E step's counts are the sums of xi over t, and its moments are weighted by gamma.
 
 cdef enum:
     LATTICE_BUDGET = 1 << 20  # scores held at once, unless one sequence needs more
@@ -13,11 +21,11 @@ cdef class BackwardPass(ForwardPass):
     cdef const double[::1] weights
     cdef bint told
     cdef int[::1] paths  # unless all paths count: those that were told, or the best
-    cdef int64_t[MAX_LANES] path_starts
     cdef float* occupancy  # per node, over the positions of a segment
     cdef float* masses  # per node, for even frames and then for odd ones
     cdef float* arc_masses
     cdef double* statistics  # if set, receives the statistics of each slot
+    cdef float[:, ::1] posteriors  # if set, receives the occupancy of each frame
     cdef double[::1] start_counts, arc_counts
 
     def __init__(
@@ -30,7 +38,7 @@ cdef class BackwardPass(ForwardPass):
         )
         self.weights = own(weights, np.float64, (len(starts),))
         self.word = self.graphs.word(word)
-        self.told, self.paths = paths is not None, None
+        self.told, self.paths, self.posteriors = paths is not None, None, None
         n_frames = self.batch.n_frames
         if self.told:
             self.paths = paths = own(paths, np.intc, (n_frames,))
@@ -44,7 +52,7 @@ cdef class BackwardPass(ForwardPass):
         self.arc_counts = np.zeros(self.word.n_arcs)
 
     cdef int run(self) except -1:
-        cdef int64_t longest = self.batch.longest_of_all, n_frames = 0
+        cdef int64_t longest = self.batch.longest_of_all
         cdef int lane
         self.max_positions = max(
             longest, min(2 * LANES * longest, LATTICE_BUDGET // self.n_nodes)
@@ -56,13 +64,11 @@ cdef class BackwardPass(ForwardPass):
                 for lane in range(self.batch.count):
                     self.batch.weights[lane] = self.weights[self.batch.first + lane]
                     self.results[self.batch.first + lane, 0] = 0.0
-                    self.path_starts[lane] = n_frames
-                    n_frames += self.batch.lengths[lane]
                 if not self.told:
                     self.run_forward()
                     if self.algorithm == VITERBI:
                         self.find_best_paths()
-                if self.statistics != NULL:
+                if self.statistics != NULL or self.posteriors is not None:
                     self.run_backward()
         return 0
 
@@ -81,9 +87,16 @@ cdef class BackwardPass(ForwardPass):
                 self.trace_back(begin, n_frames)
             else:
                 self.follow_paths(begin, n_frames)
-            if not laid_out:
-                self.emitter.lay_out(self.batch, begin, n_frames)
-            self.accumulate(size)
+            if self.posteriors is None:
+                if not laid_out:
+                    self.emitter.lay_out(self.batch, begin, n_frames)
+                self.accumulate(size)
+            else:
+                for node in range(self.n_nodes):
+                    self.batch.write_column(
+                        self.occupancy + node * SEGMENT_SIZE, begin, n_frames,
+                        self.posteriors, node,
+                    )
             begin, laid_out = begin - per_segment, False
         return 0
 
@@ -156,7 +169,7 @@ cdef class BackwardPass(ForwardPass):
                             node = k
                 else:
                     continue
-                nodes[lane] = self.paths[self.path_starts[lane] + t] = node
+                nodes[lane] = self.paths[self.batch.outputs[lane] + t] = node
 
     cdef void add_lanes(self, const float* masses, double[::1] counts) noexcept nogil:
         cdef Py_ssize_t k, lane
@@ -175,7 +188,7 @@ cdef class BackwardPass(ForwardPass):
         cdef int lane, node, arc
         cdef int64_t t
         for lane in range(self.batch.count):
-            path = &self.paths[self.path_starts[lane]]
+            path = &self.paths[self.batch.outputs[lane]]
             weight, score = self.batch.weights[lane], 0.0
             for t in range(begin, min(begin + n_frames, self.batch.lengths[lane])):
                 node = path[t]
@@ -224,7 +237,7 @@ cdef class BackwardPass(ForwardPass):
 
 cdef inline void normalise(float* masses, int count) noexcept nogil:
     """Undo the drift of rounding, and drop masses on their way to denormals."""
-    cdef vfloat total = splat(1e-20), mass
+    cdef vfloat total = splat(1e-20), mass  # an idle lane must not divide by zero
     cdef int k
     for k in range(count):
         total = total + load(masses + k * LANES)
@@ -252,6 +265,9 @@ def collect(
     paths=None,
 ):
     """Gather one word's weighted statistics, along `paths` if they are given.
+
+    `weights` has shape (sequences,), and `paths` holds a node for each frame. The
+    other arguments are those of `score`.
 
     Returns
     -------
@@ -283,10 +299,21 @@ def collect(
 
 
 def align(emitter, graphs, values, starts, lengths, word, bint training):
-    """Return the best path's node at every frame, for sequences of one word."""
+    """Return the best paths' nodes, shaped (frames,), for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, VITERBI, word, np.ones(len(starts)),
         None, training,
     )
     run.run()
     return np.asarray(run.paths)
+
+
+def posteriors(emitter, graphs, values, starts, lengths, word):
+    """Return gamma, shaped (frames, nodes), for sequences of one word."""
+    cdef BackwardPass run = BackwardPass(
+        emitter, graphs, values, starts, lengths, FORWARD, word, np.ones(len(starts)),
+        None, False,
+    )
+    run.posteriors = np.empty((run.batch.n_frames, run.n_nodes), dtype=np.float32)
+    run.run()
+    return np.asarray(run.posteriors)

@@ -13,10 +13,15 @@ cdef enum:
     HALF_TILE_SIZE = TILE_SIZE // 2
     SEGMENT_SIZE = 8 * TILE_SIZE  # positions laid out at a time
     SLACK = 2 * LANES  # spare numbers after each component's statistics
-    MAX_BUFFERS = 24
+    MAX_BUFFERS = 24  # more than any kernel allocates
+    CACHE_LINE = 64  # in bytes
+    # A lane may be twice as long as its batch's first, plus this many frames. More
+    # would leave the other lanes idle for most of the batch.
+    SPARE_FRAMES = 8
     WORK_BETWEEN_INTERRUPTS = 50_000_000  # roughly in cycles
 
-# Occupancies below this are left out of the statistics.
+# Occupancies below this are left out of the statistics, which spares most states the
+# work on most frames, and moves an estimate far less than its standard error.
 cdef float NEGLIGIBLE = 1e-4
 
 
@@ -37,6 +42,8 @@ cdef class Batch:
     cdef int count, width, shift  # width is 1 << shift
     cdef int64_t longest
     cdef int64_t[MAX_LANES] starts, lengths
+    cdef int64_t[MAX_LANES] outputs  # each lane's first row in a result per frame
+    cdef int64_t n_passed  # frames of this batch and the earlier ones
     cdef double[MAX_LANES] weights
 
     # Laid out by the emitter.
@@ -74,12 +81,12 @@ cdef class Batch:
     cdef void* allocate(self, Py_ssize_t n_bytes) except NULL:
         """Return aligned memory, with room to read or write one vector past it."""
         require(self.n_buffers < MAX_BUFFERS, "too many buffers")
-        cdef void* memory = PyMem_RawMalloc(n_bytes + 64 + 8 * LANES)
+        cdef void* memory = PyMem_RawMalloc(n_bytes + CACHE_LINE + sizeof(vdouble))
         if memory == NULL:
             raise MemoryError(f"Cannot allocate {n_bytes} bytes of working memory.")
         self.buffers[self.n_buffers] = memory
         self.n_buffers += 1
-        return <void*> ((<size_t> memory + 63) & ~(<size_t> 63))
+        return <void*> ((<size_t> memory // CACHE_LINE + 1) * CACHE_LINE)
 
     cdef float* floats(self, Py_ssize_t size) except NULL:
         return <float*> self.allocate(size * sizeof(float))
@@ -96,7 +103,7 @@ cdef class Batch:
         while count < min(left, <Py_ssize_t> LANES):
             longest = max(longest, self.all_lengths[self.first + count])
             if count and (
-                longest > 2 * self.all_lengths[self.first] + 8
+                longest > 2 * self.all_lengths[self.first] + SPARE_FRAMES
                 or 2 * count * longest > max_positions
             ):
                 break
@@ -109,6 +116,8 @@ cdef class Batch:
             self.starts[lane] = self.all_starts[self.first + lane]
             self.lengths[lane] = self.all_lengths[self.first + lane]
             self.longest = max(self.longest, self.lengths[lane])
+            self.outputs[lane] = self.n_passed
+            self.n_passed += self.lengths[lane]
         return count > 0
 
     cdef inline const char* frame(self, int lane, int64_t t) noexcept nogil:
@@ -116,6 +125,19 @@ cdef class Batch:
         if lane < self.count and -self.history <= t < self.lengths[lane]:
             return self.values + (self.starts[lane] + t) * self.row_size
         return NULL
+
+    cdef void write_column(
+        self, const float* segment, int64_t begin, int n_frames, float[:, ::1] out,
+        int column,
+    ) noexcept nogil:
+        """Copy a value per position to a column of `out`, which has a row per frame."""
+        cdef Py_ssize_t t
+        cdef int lane
+        for lane in range(self.count):
+            for t in range(min(n_frames, self.lengths[lane] - begin)):
+                out[self.outputs[lane] + begin + t, column] = (
+                    segment[t * self.width + lane]
+                )
 
     cdef inline unsigned lanes_ending(self, int64_t t) noexcept nogil:
         """Return a bit for each lane whose last frame is t."""

@@ -1,4 +1,12 @@
 # Scoring: a tile of frames is scored, the recursion runs over it, and it is dropped.
+#
+# a(i, j) is the probability of an arc, and b_t(j) the likelihood of frame t in node j.
+#
+#     forward    alpha_t(j) = b_t(j) * sum_i alpha_t-1(i) a(i, j)
+#     Viterbi    the same, with max for sum
+#     any-path   x_t(j) = sum_i x_t-1(i) a(i, j),  score = prod_t sum_j x_t(j) b_t(j)
+#
+# alpha_0(j) is start(j) b_0(j), and a sequence's score is sum_j alpha_T-1(j) end(j).
 
 
 cdef class ForwardPass:
@@ -177,7 +185,14 @@ def score(
     Emitter emitter, Graphs graphs not None, values, starts, lengths, algorithm,
     word=None,
 ):
-    """Return log-likelihoods, shaped (sequences, words), of all words or of one."""
+    """Return log-likelihoods, shaped (sequences, words), of all words or of one.
+
+    Parameters
+    ----------
+    values : (rows, features), C-contiguous, of the emitter's type
+    starts, lengths : (sequences,), int64
+        Sequence k is ``values[starts[k] : starts[k] + lengths[k]]``.
+    """
     first, count = (0, graphs.n_words) if word is None else (word, 1)
     cdef ForwardPass scorer = ForwardPass(
         emitter, graphs, values, starts, lengths, algorithm, first, count

@@ -34,6 +34,9 @@ class Gaussians(Emitter):
 class Symbols(Emitter):
     def __init__(self, log_emissions: ndarray, n_streams: int) -> None: ...
 
+class Precomputed(Emitter):
+    def __init__(self, n_states: int) -> None: ...
+
 class Graphs:
     n_words: int
     n_nodes: int
@@ -86,6 +89,17 @@ def align(
     lengths: ndarray,
     word: int,
     training: bool,
+) -> ndarray: ...
+def posteriors(
+    emitter: Emitter,
+    graphs: Graphs,
+    values: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    word: int,
+) -> ndarray: ...
+def score_states(
+    emitter: Emitter, values: ndarray, starts: ndarray, lengths: ndarray
 ) -> ndarray: ...
 def sum_table(
     table: ndarray, codes: ndarray, starts: ndarray, lengths: ndarray

@@ -10,7 +10,10 @@ cpdef enum Algorithm:
 
 # Finite, so that a difference of two impossible scores is not NaN.
 cdef double LOG_ZERO = -1e300
-cdef double IMPOSSIBLE = -1e290
+cdef double IMPOSSIBLE = -1e290  # any score below it has LOG_ZERO in it
+# The dense recursion takes exp(-40) as its least mass, which must vanish beside an arc.
+cdef double LEAST_DENSE_ARC = 1e-9
+cdef float NO_RIVAL = 1e3  # a gap in scores at which the weaker arc adds nothing
 
 cdef struct Word:
     int n_nodes, n_arcs
@@ -28,8 +31,16 @@ cdef struct Word:
 cdef class Graphs:
     """The graphs of all words, compiled.
 
-    Nodes are numbered across words, and arcs are sorted by the node that they
-    enter. `sources` counts from the word's first node.
+    Parameters
+    ----------
+    node_offsets : (words + 1,)
+        Nodes are numbered across words. This is where each word's begin.
+    states, start, end : (nodes,)
+        Each node's state, and its probabilities of starting and of ending a path.
+    arc_offsets : (nodes + 1,)
+        Arcs are sorted by the node that they enter. This is where each node's begin.
+    sources, probabilities : (arcs,)
+        `sources` counts from the word's first node.
     """
 
     cdef readonly Py_ssize_t n_words, n_nodes, n_states, largest
@@ -59,7 +70,8 @@ cdef class Graphs:
         require(((0 <= sources) & (sources < word_size)).all(), "a stray arc")
 
         rank = np.arange(A) - np.repeat(arc_offsets[:N], degrees)
-        regular = np.cumsum(np.append(0, (sources == rank) & (probabilities > 1e-9)))
+        is_regular = (sources == rank) & (probabilities > LEAST_DENSE_ARC)
+        regular = np.cumsum(np.append(0, is_regular))
         n_regular = np.diff(regular[arc_offsets[node_offsets]])
         self.dense = (n_regular == sizes.astype(np.int64) ** 2).astype(np.intc)
 
@@ -186,7 +198,10 @@ cdef inline void move(
     double* terms,
     float* scratch,
 ) noexcept nogil:
-    """Carry the nodes' scores along the arcs, to the next frame."""
+    """Carry the nodes' scores, shaped (nodes, LANES), along the arcs by one frame.
+
+    For two arcs, log(exp(a) + exp(b)) = max(a, b) + log(1 + exp(-|a - b|)).
+    """
     cdef float* gaps = scratch + word.n_nodes * LANES
     cdef vdouble a, b, top
     cdef vfloat gap
@@ -202,7 +217,7 @@ cdef inline void move(
             store_double(current + node * LANES, plus(top, a))
         return
     for node in range(word.n_nodes):
-        arc, gap = word.arc_offsets[node], splat(1e3)
+        arc, gap = word.arc_offsets[node], splat(NO_RIVAL)
         if has_two_arcs(word, node):
             a = along_arc(word, arc, previous, LANES)
             b = along_arc(word, arc + 1, previous, LANES)

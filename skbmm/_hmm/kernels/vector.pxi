@@ -76,7 +76,10 @@ cdef inline vfloat minimum(vfloat a, vfloat b) noexcept nogil:
 
 
 cdef inline vfloat exp_nonpositive(vfloat x) noexcept nogil:
-    """Return exp(x) to 2e-7, but no less than exp(-40): denormals are slow."""
+    """Return exp(x) to 2e-7, but no less than exp(-40): denormals are slow.
+
+    With x log2(e) = n + f for a whole n, that is 2**n times a polynomial for 2**f.
+    """
     cdef vfloat log2_e = splat(1.44269504)
     cdef vfloat rounder = splat(12582912.0)  # adding it leaves an integer's bits
     x = maximum(x, splat(-40.0))
@@ -91,7 +94,11 @@ cdef inline vfloat exp_nonpositive(vfloat x) noexcept nogil:
 
 
 cdef inline vfloat log_positive(vfloat x) noexcept nogil:
-    """Return log(x) to 1e-7, and exactly 0 at 1."""
+    """Return log(x) to 1e-7, and exactly 0 at 1.
+
+    With x = 2**n (1 + f) and 1 + f within sqrt(2) of 1, that is n log(2) plus a
+    polynomial in f.
+    """
     cdef vint exponent = (bits_of(x) - bits_of(splat(0.70710678))) >> 23
     cdef vfloat f = from_bits(bits_of(x) - (exponent << 23)) - splat(1.0)
     cdef vfloat p = splat(-0.100346172) * f + splat(0.163356474)

@@ -1,1 +1,0 @@
-"""The classifiers: labels, parameters and the scikit-learn contract."""

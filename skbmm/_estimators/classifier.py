@@ -1,0 +1,321 @@
+"""What every classifier does, whatever its states emit."""
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_random_state
+
+from .._data.labels import Examples, class_indices, read_labels
+from .._data.parameters import check_number
+from .._data.reading import InputForm
+from .._data.sequences import Sequences
+from .._hmm import scoring
+from .._hmm.packed import Packed
+from .._hmm.workers import Workers
+from .._parallel import Pool
+from .._recipes import sampling
+from .._recipes.calibration import normalise
+from .._recipes.fitted import FittedModel
+from .._recipes.rejection import confidence
+from .._recipes.sizing import check_lattice
+from . import settings
+from .base import SequenceEstimator, result_of
+from .stream import Stream
+from .word_models import WordModel, WordModels
+
+
+class BaseHMMClassifier(
+    ClassifierMixin, SequenceEstimator[FittedModel], metaclass=ABCMeta
+):
+    """One hidden Markov model per class."""
+
+    algorithm: str
+    n_jobs: int | None
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train a model for each class.
+
+        Parameters
+        ----------
+        X : sequences
+            A list of arrays of shape (n_frames, n_features), or any other
+            :doc:`input form </inputs>`.
+        y : array-like of shape (n_sequences,)
+            The class of each sequence.
+        sample_weight : array-like of shape (n_sequences,), default=None
+            How many times each sequence counts: 2 is a repeat, and 0 leaves it out.
+
+        Returns
+        -------
+        self
+        """
+        name, data = type(self).__name__, self._read(X)
+        examples = settings.read_training_data(self, data, y, sample_weight, name)
+        with settings.open_pool(self, name) as workers:
+            return self._keep(data.form, self._run_recipe(examples, workers))
+
+    @abstractmethod
+    def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel: ...
+
+    def _keep(self, form: InputForm, result: FittedModel) -> Self:
+        self.classes_, self.class_prior_ = result.classes, result.calibration.priors
+        self.history_ = result.history.likelihood
+        self.n_iter_, self.converged_ = len(self.history_), result.history.converged
+        if result.alphabet is None:
+            self.discriminative_history_ = result.history.discriminative
+        if result.links is not None:
+            self.links_ = result.links
+        return super()._keep(form, result)
+
+    @property
+    def models_(self) -> Sequence[WordModel]:
+        """The model of each of `classes_`, in the units of X. Read-only."""
+        return WordModels(result_of(self))
+
+    @property
+    def n_parameters_(self) -> int:
+        """The number of free parameters, counting shared ones once."""
+        return result_of(self).model.n_parameters()
+
+    def _read_fitted(self, X: Any) -> Sequences:
+        """Check X, and the parameters that may change after `fit`."""
+        alphabet = result_of(self).alphabet
+        settings.check_scoring(self)
+        if alphabet is not None:
+            alphabet.refuse_bare_words(X)
+        return self._read(X, self._form).sequences
+
+    def _encode(self, X: Any) -> Packed:
+        return result_of(self).encode(self._read_fitted(X))
+
+    def _log_likelihoods(self, packed: Packed) -> np.ndarray:
+        with Pool(self.n_jobs) as workers:
+            return self._result.log_likelihoods(packed, self.algorithm, workers)
+
+    def _logits(self, packed: Packed) -> np.ndarray:
+        with Pool(self.n_jobs) as workers:
+            return self._result.logits(packed, self.algorithm, workers)
+
+    def log_likelihood(self, X: Any) -> np.ndarray:
+        """Return the log-likelihood of each sequence under each class's model.
+
+        Parameters
+        ----------
+        X : sequences
+
+        Returns
+        -------
+        ndarray of shape (n_sequences, n_classes)
+            Natural logarithms, by `algorithm`, without priors or calibration.
+        """
+        return self._log_likelihoods(self._encode(X))
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : sequences
+
+        Returns
+        -------
+        ndarray of shape (n_sequences, n_classes)
+        """
+        return normalise(self._logits(self._encode(X)))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the calibrated probability of each class.
+
+        Parameters
+        ----------
+        X : sequences
+
+        Returns
+        -------
+        ndarray of shape (n_sequences, n_classes)
+        """
+        log_probabilities = self.predict_log_proba(X)
+        return np.exp(log_probabilities, out=log_probabilities)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable class of each sequence.
+
+        Parameters
+        ----------
+        X : sequences
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,)
+        """
+        words = self._logits(self._encode(X)).argmax(axis=1)
+        return self.classes_[words]
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return the confidence that each sequence belongs to any known class.
+
+        It is high if one class fits well and the others do not, and it does not
+        grow with the length. To reject unknown input, choose a threshold on
+        held-out data.
+
+        Parameters
+        ----------
+        X : sequences
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,)
+            At most zero. Higher is surer.
+        """
+        packed, fitted = self._encode(X), self._result
+        with Pool(self.n_jobs) as workers:
+            scores = fitted.scores(packed, self.algorithm, workers)
+            return confidence(fitted.model, packed, scores, workers)
+
+    def _read_with_words(self, X: Any, y: Any) -> tuple[Packed, np.ndarray]:
+        sequences = self._read_fitted(X)
+        packed = self._result.encode(sequences)
+        if y is None:
+            return packed, self._logits(packed).argmax(axis=1)
+        labels = read_labels(y, sequences, type(self).__name__)
+        return packed, class_indices(self.classes_, labels)
+
+    def align(self, X: Any, y: ArrayLike | None = None) -> list[np.ndarray]:
+        """Return the most likely state at each frame.
+
+        Parameters
+        ----------
+        X : sequences
+        y : array-like of shape (n_sequences,), default=None
+            The class to align each sequence with. By default, the predicted one.
+
+        Returns
+        -------
+        list of ndarray of shape (n_frames,)
+            States as numbered in that class's entry of `models_`.
+        """
+        packed, words = self._read_with_words(X, y)
+        check_lattice(self._result.model.graphs, packed)
+        with Pool(self.n_jobs) as workers:
+            return scoring.best_paths(self._result.model, packed, words, workers)
+
+    def align_proba(self, X: Any, y: ArrayLike | None = None) -> list[np.ndarray]:
+        """Return the probability of each state at each frame, given the sequence.
+
+        Parameters
+        ----------
+        X : sequences
+        y : array-like of shape (n_sequences,), default=None
+            The class to align each sequence with. By default, the predicted one.
+
+        Returns
+        -------
+        list of ndarray of shape (n_frames, n_states)
+            Rows sum to 1. Columns are the states of that class's entry of `models_`.
+        """
+        packed, words = self._read_with_words(X, y)
+        check_lattice(self._result.model.graphs, packed)
+        with Pool(self.n_jobs) as workers:
+            return scoring.posteriors(self._result.model, packed, words, workers)
+
+    def _deviance(self, X: Any, y: Any) -> tuple[float, int]:
+        packed, words = self._read_with_words(X, y)
+        own = self._log_likelihoods(packed)[np.arange(len(words)), words]
+        return -2 * float(own.sum()), int(packed.lengths.sum())
+
+    def aic(self, X: Any, y: ArrayLike | None = None) -> float:
+        """Return Akaike's information criterion. Lower is better.
+
+        Parameters
+        ----------
+        X : sequences
+        y : array-like of shape (n_sequences,), default=None
+            The class that scores each sequence. By default, the predicted one.
+
+        Returns
+        -------
+        float
+        """
+        return self._deviance(X, y)[0] + 2 * self.n_parameters_
+
+    def bic(self, X: Any, y: ArrayLike | None = None) -> float:
+        """Return the Bayesian information criterion, counting frames. Lower is better.
+
+        Parameters
+        ----------
+        X : sequences
+        y : array-like of shape (n_sequences,), default=None
+            The class that scores each sequence. By default, the predicted one.
+
+        Returns
+        -------
+        float
+        """
+        deviance, n_frames = self._deviance(X, y)
+        return deviance + float(np.log(n_frames)) * self.n_parameters_
+
+    def _causal_model(self, what: str) -> FittedModel:
+        fitted = result_of(self)
+        if fitted.model.states.lag_range[1]:
+            raise ValueError(
+                f"{what} needs a model without future links. Fit with context='past' "
+                "or 'causal'."
+            )
+        return fitted
+
+    def sample(
+        self,
+        n_samples: int = 1,
+        *,
+        label: Any = None,
+        n_frames: int | None = None,
+        random_state: Any = None,
+    ) -> tuple[Sequences, np.ndarray]:
+        """Draw sequences from the models.
+
+        For realistic ones, fit with ``criterion="ml"``: discriminative training gives
+        up likeness for accuracy. Linked features stay within three times their usual
+        range.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of sequences.
+        label : class label, default=None
+            The class of all of them. By default, drawn from `class_prior_`.
+        n_frames : int, default=None
+            Their length. By default, drawn like the class's training lengths.
+        random_state : int, RandomState instance or None, default=None
+
+        Returns
+        -------
+        X : Sequences
+        y : ndarray of shape (n_samples,)
+        """
+        fitted = self._causal_model("sample")
+        check_number("n_samples", n_samples, 1, integer=True)
+        check_number("n_frames", n_frames, 1, integer=True, also=[None])
+        sampling.check_sample(fitted, n_samples, n_frames, self.n_features_in_)
+        random = check_random_state(random_state)
+        if label is None:
+            words = random.choice(len(self.classes_), n_samples, p=self.class_prior_)
+        else:
+            words = class_indices(self.classes_, np.array([label])).repeat(n_samples)
+        X = sampling.draw_sequences(fitted, words, n_frames, random)
+        return X, self.classes_[words]
+
+    def stream(self) -> Stream:
+        """Start classifying one sequence whose frames arrive bit by bit.
+
+        Returns
+        -------
+        Stream
+            Its ``update(frames)`` returns the class log-probabilities so far.
+        """
+        fitted = self._causal_model("stream")
+        settings.check_scoring(self)
+        return Stream(fitted, self._form, self.algorithm)

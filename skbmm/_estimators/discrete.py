@@ -1,0 +1,120 @@
+"""Hidden Markov models over symbols."""
+
+from typing import Any
+
+from .._data.labels import Examples
+from .._hmm.workers import Workers
+from .._recipes.discrete import fit_discrete
+from .._recipes.fitted import FittedModel
+from . import settings
+from .base import one_or_list, result_of
+from .classifier import BaseHMMClassifier
+
+
+class DiscreteHMMClassifier(BaseHMMClassifier):
+    """Classify sequences of symbols with one hidden Markov model per class.
+
+    Symbols are integers or strings, and a plain string is a sequence of characters.
+    Several columns are independent streams. Symbols that `fit` never saw are passed
+    over.
+
+    Parameters
+    ----------
+    n_states : int, dict, list or "auto", default="auto"
+        The states of each class, or with a `lexicon` of each unit. "auto" follows the
+        sequences' length.
+    alpha : float, default=0.1
+        The count added to every symbol in every state. Zero is taken as 1e-10.
+    topology : {"left-right", "bakis", "ergodic"}, matrix or "auto", default="auto"
+        The allowed moves: stay or go on; also skip one state; or any. A square matrix
+        is positive where a move is allowed, and its paths run from the first state
+        to the last. "auto" is left-right, unless a quick trial shows that ergodic is
+        clearly better, as where only the order of neighbouring symbols matters.
+    lexicon : dict, list or None, default=None
+        Spells each class as a list of units, whose states the classes then share. A
+        word that is only in the lexicon is a class too.
+    class_prior : dict, list, "uniform" or None, default=None
+        By default, the classes' shares of the training data.
+    algorithm : {"forward", "viterbi", "any-path"}, default="forward"
+        Score by all paths, or by the best one. "any-path" takes the frames as
+        independent, which is faster and less accurate.
+    training : {"baum-welch", "viterbi"}, default="baum-welch"
+    max_iter : int, default=20
+        The most iterations of each stage of training.
+    tol : float, default=1e-3
+        EM stops when the penalised log-likelihood per frame gains less than this.
+    n_jobs : int, default=None
+        The number of threads, or of workers of joblib's active backend. It changes
+        no result.
+    verbose : int, default=0
+        Whether to print progress.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    class_prior_ : ndarray of shape (n_classes,)
+    models_ : sequence of length n_classes
+        Each class's :ref:`parameters <word-models>`.
+    symbols_ : ndarray of shape (n_symbols,)
+        The sorted symbols. With several streams, a list of those.
+    history_ : ndarray of shape (n_iter,)
+        The penalised log-likelihood per frame before each EM update.
+    n_iter_ : int
+    converged_ : bool
+        Whether EM met `tol`.
+    n_parameters_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if the sequences were data frames.
+
+    Examples
+    --------
+    >>> from skbmm import DiscreteHMMClassifier
+    >>> X = ["AAACGT", "AACCGTT", "TTGCAA", "TGGCCA"]
+    >>> model = DiscreteHMMClassifier().fit(X, ["sense", "sense", "anti", "anti"])
+    >>> model.predict(["TTTGCA"]).tolist()
+    ['anti']
+    """
+
+    _reads_symbols = True
+
+    def __init__(
+        self,
+        n_states: Any = "auto",
+        *,
+        alpha: float = 0.1,
+        topology: Any = "auto",
+        lexicon: Any = None,
+        algorithm: str = "forward",
+        training: str = "baum-welch",
+        class_prior: Any = None,
+        max_iter: int = 20,
+        tol: float = 1e-3,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_states = n_states
+        self.alpha = alpha
+        self.topology = topology
+        self.lexicon = lexicon
+        self.algorithm = algorithm
+        self.training = training
+        self.class_prior = class_prior
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def symbols_(self) -> Any:
+        """The sorted symbols that `fit` saw; with several streams, a list of those."""
+        alphabet = result_of(self).alphabet
+        assert alphabet is not None
+        return one_or_list([symbols.copy() for symbols in alphabet.streams])
+
+    def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel:
+        alpha = settings.read_alpha(self)
+        procedure = settings.read_procedure(self)
+        task = settings.read_task(self, examples, workers, symbols=True)
+        layout = settings.read_layout(self, task)
+        return fit_discrete(task, layout, alpha, procedure, workers)

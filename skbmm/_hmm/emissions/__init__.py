@@ -1,0 +1,1 @@
+"""The families of states: each scores frames, gathers statistics, and updates."""

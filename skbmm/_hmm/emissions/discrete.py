@@ -1,0 +1,63 @@
+"""States that emit symbols."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..immutable import Immutable
+from ..kernels import vectorised
+from ..packed import Packed, offsets_of
+
+
+@dataclass(frozen=True, eq=False)
+class DiscreteStates(Immutable):
+    """A table of probabilities per state and stream.
+
+    The streams' alphabets lie side by side, and a frame holds one column index per
+    stream. An index past the last column is an unknown symbol, which every state
+    finds equally likely.
+    """
+
+    probabilities: np.ndarray  # (states, symbols)
+    sizes: np.ndarray  # of each stream's alphabet
+    alpha: float
+
+    log_jacobian = 0.0
+    lag_range = (0, 0)
+
+    @cached_property
+    def compiled(self) -> Any:
+        with np.errstate(divide="ignore"):
+            return vectorised.Symbols(np.log(self.probabilities), len(self.sizes))
+
+    def arrays(self, packed: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return packed.arrays(np.intc)
+
+    def updated(self, statistics: np.ndarray) -> "DiscreteStates":
+        counts = statistics[:, 0] + self.alpha
+        totals = np.add.reduceat(counts, offsets_of(self.sizes), axis=1)
+        return replace(self, probabilities=counts / np.repeat(totals, self.sizes, 1))
+
+    def log_prior(self) -> float:
+        return self.alpha * float(np.log(self.probabilities).sum())
+
+    def n_parameters(self) -> int:
+        return len(self.probabilities) * int((self.sizes - 1).sum())
+
+    def streams(self, states: np.ndarray) -> list[np.ndarray]:
+        """Return these states' table for each stream."""
+        return np.split(self.probabilities[states], np.cumsum(self.sizes)[:-1], axis=1)
+
+    def sample(
+        self, states: np.ndarray, lengths: np.ndarray, random: np.random.RandomState
+    ) -> np.ndarray:
+        codes = np.empty((len(states), len(self.sizes)), dtype=np.intp)
+        order = np.argsort(states, kind="stable")
+        used, firsts = np.unique(states[order], return_index=True)
+        tables = zip(self.streams(used), offsets_of(self.sizes), strict=True)
+        for stream, (table, offset) in enumerate(tables):
+            for row, at in zip(table, np.split(order, firsts[1:]), strict=True):
+                codes[at, stream] = offset + random.choice(len(row), len(at), p=row)
+        return codes

@@ -1,0 +1,115 @@
+"""Estimate Gaussians whose means are linear in their links.
+
+Moments are matrices over ``(1, x, z)``, on the last two axes. With diagonal
+covariances there is one per feature, over that feature and its own links. With
+full covariances there is a single one, over all features and all their links.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ...immutable import Immutable
+
+# Keeps collinear and absent links solvable. It is a share of the frames.
+_JITTER = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Prior(Immutable):
+    """What keeps estimates sane on little data, for standardised features."""
+
+    floor: float  # the least variance in any direction
+    variances: np.ndarray  # (S, d), what variances shrink toward
+    strength: float  # in frames
+    ridge: float  # in frames; pulls link weights toward zero
+
+    @property
+    def squares(self) -> np.ndarray:
+        """The squared residuals that it adds, for arrays of shape (S, M, V, d)."""
+        return self.strength * self.variances[:, None, None]
+
+
+@lru_cache(maxsize=8)
+def moment_index(n_values: int, step: int) -> np.ndarray:
+    """Return where each moment lies among the kernel's statistics."""
+    n = n_values // step
+    group, a, b = np.ogrid[:step, :n, :n]
+    diagonal_starts = 1 + np.cumsum([n_values, *range(n_values, step, -step)])
+    index = np.zeros((step, n + 1, n + 1), dtype=np.intp)
+    index[:, 1:, 1:] = diagonal_starts[abs(a - b)] + np.minimum(a, b) * step + group
+    index[:, 0, 1:] = index[:, 1:, 0] = (1 + a * step + group)[..., 0]
+    return index
+
+
+def _centred(
+    moments: np.ndarray, n_targets: int, ridge: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return counts, means, and scatter about the means with the ridge added."""
+    counts = np.maximum(moments[..., 0, :1], 1e-300)
+    means = moments[..., 0, 1:] / counts
+    scatter = moments[..., 1:, 1:] - means[..., None] * moments[..., None, 0, 1:]
+    links = np.arange(n_targets, scatter.shape[-1])
+    scatter[..., links, links] += ridge + _JITTER * counts + 1e-30
+    return counts[..., 0], means, scatter
+
+
+def fit_diagonal(
+    moments: np.ndarray, prior: Prior
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return intercepts (..., d), link weights (..., d, K) and variances (..., d)."""
+    counts, means, scatter = _centred(moments, 1, prior.ridge)
+    weights = scatter[..., 1:, 0]
+    if weights.size:
+        weights = np.linalg.solve(scatter[..., 1:, 1:], weights[..., None])[..., 0]
+    squares = scatter[..., 0, 0] - np.vecdot(weights, scatter[..., 1:, 0])
+    variances = (squares + prior.squares) / (counts + prior.strength)
+    intercepts = means[..., 0] - np.vecdot(weights, means[..., 1:])
+    return intercepts, weights, np.maximum(variances, prior.floor)
+
+
+def fit_full(
+    moments: np.ndarray, prior: Prior, covariances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `fit_diagonal`, with covariances (..., d, d).
+
+    Correlated residuals couple the features' regressions, so the links are fitted
+    by generalised least squares under the present `covariances`.
+    """
+    d = covariances.shape[-1]
+    counts, means, scatter = _centred(moments[..., 0, :, :], d, prior.ridge)
+    owners = np.arange(scatter.shape[-1] - d) % d  # the feature of each link
+    weights = np.zeros((*counts.shape, len(owners)))
+    if len(owners):
+        precisions = np.linalg.inv(covariances)[..., owners, :]
+        system = precisions[..., owners] * scatter[..., d:, d:]
+        target = np.vecdot(precisions, scatter[..., d:, :d])
+        weights = np.linalg.solve(system, target[..., None])[..., 0]
+    weights = weights.reshape(*counts.shape, -1, d).mT
+    to_residuals = residual_map(weights)
+    squares = to_residuals @ scatter @ to_residuals.mT
+    squares += prior.squares[..., None] * np.eye(d)
+    covariances = squares / (counts + prior.strength)[..., None, None]
+    return (
+        (to_residuals @ means[..., None])[..., 0],
+        weights,
+        _floored(covariances, prior),
+    )
+
+
+def residual_map(weights: np.ndarray) -> np.ndarray:
+    """Return the matrix from ``(x, z)`` to ``x - B z``, for weights (..., d, K)."""
+    *leading, d, _ = weights.shape
+    blocks = np.concatenate([np.ones((*leading, d, 1)), -weights], axis=-1)
+    return (blocks[..., None] * np.eye(d)[:, None]).reshape(*leading, d, -1)
+
+
+def _floored(covariances: np.ndarray, prior: Prior) -> np.ndarray:
+    try:
+        np.linalg.cholesky(covariances - prior.floor * np.eye(covariances.shape[-1]))
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(covariances)
+        values = np.maximum(values, np.maximum(prior.floor, 1e-12 * values[..., -1:]))
+        covariances = (vectors * values[..., None, :]) @ vectors.mT
+    return (covariances + covariances.mT) / 2

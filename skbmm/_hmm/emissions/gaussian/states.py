@@ -1,0 +1,275 @@
+"""The parameters of Gaussian states, for standardised features."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...immutable import Immutable
+from ...kernels import vectorised
+from ...packed import Packed, offsets_of
+from .regression import Prior, fit_diagonal, fit_full, moment_index
+from .scaler import Scaler
+
+# Keeps every component of a mixture possible, in frames.
+_PSEUDO_COUNT = 1e-3
+# A component that saw less than this share of its state keeps its parameters.
+_UNSEEN = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianStates(Immutable):
+    """S states of M components for each of V context classes, with K links a feature.
+
+    A weight of zero marks an unused component, and a parent of -1 an unused link.
+    """
+
+    scaler: Scaler
+    prior: Prior
+    weights: np.ndarray  # (S, M, V), summing to 1 over M
+    intercepts: np.ndarray  # (S, M, V, d)
+    link_weights: np.ndarray  # (S, M, V, d, K)
+    covariances: np.ndarray  # (S, M, V, d), or (S, M, V, d, d)
+    parents: np.ndarray  # (S, d, K)
+    lags: np.ndarray  # (S, d, K)
+    # With V > 1, one state of V diagonal components. Their posterior, given the
+    # previous frame, is the probability of each context class.
+    gate: "GaussianStates | None" = None
+
+    @property
+    def is_full(self) -> bool:
+        return self.covariances.ndim == 5
+
+    @property
+    def variances(self) -> np.ndarray:
+        return (
+            np.diagonal(self.covariances, 0, -2, -1)
+            if self.is_full
+            else self.covariances
+        )
+
+    @property
+    def precisions(self) -> np.ndarray:
+        """The diagonals of the inverse covariances."""
+        if self.is_full:
+            return np.diagonal(np.linalg.inv(self.covariances), 0, -2, -1)
+        return 1 / self.covariances
+
+    @cached_property
+    def log_jacobian(self) -> float:
+        return -float(np.log(self.scaler.scale).sum())
+
+    @cached_property
+    def lag_range(self) -> tuple[int, int]:
+        before = max(-self.lags.min(initial=0), self.gate is not None)
+        return int(before), int(self.lags.max(initial=0))
+
+    def arrays(self, packed: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return packed.floats()
+
+    @cached_property
+    def compiled(self) -> Any:
+        n_states, d, _ = self.parents.shape
+        own = np.broadcast_to(np.arange(d)[:, None], (n_states, d, 1))
+        features = np.concatenate([own, self.parents], axis=-1)
+        lags = np.concatenate([0 * own, self.lags], axis=-1)
+        squares = self._squares(features, lags)
+        if self.gate is not None:
+            gate = self.gate._squares(own[:1], 0 * own[:1] - 1)
+            squares = tuple(map(_stack, squares, gate))
+        n_terms, term_features, term_lags, coefficients, constants = squares
+        return vectorised.Gaussians(
+            self.scaler.center,
+            self.scaler.factor,
+            self.scaler.low,
+            self.scaler.high,
+            n_terms,
+            term_features,
+            term_lags,
+            coefficients,
+            constants,
+            self.weights.shape[2],
+            features.mT.reshape(n_states, -1),
+            lags.mT.reshape(n_states, -1),
+            1 if self.is_full else d,
+        )
+
+    def _squares(
+        self, features: np.ndarray, lags: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """Write each log-density as a constant minus squares, as the kernel wants."""
+        n_states, d, width = features.shape
+        coefficients = np.concatenate(
+            [
+                -self.intercepts[..., None],
+                np.ones_like(self.intercepts)[..., None],
+                -self.link_weights,
+            ],
+            axis=-1,
+        )
+        if self.is_full:
+            whitening = np.linalg.inv(np.linalg.cholesky(2 * self.covariances))
+            roots = np.diagonal(whitening, 0, -2, -1)
+            mixed = whitening[..., None] * coefficients[..., None, :, :]
+            terms = mixed[..., 1:].reshape(*roots.shape, -1)
+            coefficients = np.concatenate([mixed[..., :1].sum(axis=-2), terms], axis=-1)
+            n_terms = np.broadcast_to(width * np.arange(1, d + 1), (n_states, d))
+            features, lags = (
+                np.broadcast_to(a.reshape(n_states, 1, -1), (n_states, d, d * width))
+                for a in (features, lags)
+            )
+        else:
+            roots = 1 / np.sqrt(2 * self.covariances)
+            coefficients *= roots[..., None]
+            n_terms = (features >= 0).sum(axis=-1)
+        with np.errstate(divide="ignore"):
+            constants = np.log(self.weights) + np.log(roots).sum(axis=-1)
+        return (
+            n_terms,
+            np.maximum(features, 0),
+            lags,
+            coefficients.reshape(n_states, -1, *coefficients.shape[-2:]),
+            constants.reshape(n_states, -1) - d / 2 * np.log(np.pi),
+        )
+
+    def with_links(
+        self, parents: np.ndarray, lags: np.ndarray, ridge: float
+    ) -> "GaussianStates":
+        """Add links, of shape (S, d, K), whose weights of zero change no score."""
+        return replace(
+            self,
+            prior=replace(self.prior, ridge=ridge),
+            link_weights=np.zeros((*self.intercepts.shape, parents.shape[-1])),
+            parents=parents,
+            lags=lags,
+        )
+
+    def moments(self, statistics: np.ndarray) -> np.ndarray:
+        """Unpack the kernel's statistics into matrices (S, M, V, groups, n, n)."""
+        _, d, n_links = self.parents.shape
+        index = moment_index(d * (n_links + 1), 1 if self.is_full else d)
+        return statistics.reshape(*self.weights.shape, -1).take(index, axis=-1)
+
+    def updated(self, statistics: np.ndarray) -> "GaussianStates":
+        return self.fitted(self.moments(statistics))
+
+    def fitted(self, moments: np.ndarray) -> "GaussianStates":
+        """Return the states that maximise the penalised likelihood of `moments`."""
+        if self.is_full:
+            estimates = fit_full(moments, self.prior, self.covariances)
+        else:
+            estimates = fit_diagonal(moments, self.prior)
+        counts = moments[..., 0, 0, 0]
+        unseen = counts <= _UNSEEN * counts.sum(axis=(1, 2), keepdims=True)
+        present = self.intercepts, self.link_weights, self.covariances
+        for estimate, value in zip(estimates, present, strict=True):
+            estimate[unseen] = value[unseen]
+        weights = np.where(self.weights > 0, counts + _PSEUDO_COUNT, 0.0)
+        return replace(
+            self,
+            weights=weights / weights.sum(axis=1, keepdims=True),
+            intercepts=estimates[0],
+            link_weights=estimates[1],
+            covariances=estimates[2],
+        )
+
+    def log_prior(self) -> float:
+        prior, used = self.prior, self.weights > 0
+        penalty = _PSEUDO_COUNT * np.log(self.weights[used]).sum()
+        if not (prior.strength or prior.ridge):
+            return float(penalty)
+        if self.is_full:
+            log_determinants = np.linalg.slogdet(self.covariances)[1]
+        else:
+            log_determinants = np.log(self.covariances).sum(axis=-1)
+        squares = prior.squares + prior.ridge * np.vecdot(
+            self.link_weights, self.link_weights
+        )
+        costs = np.vecdot(squares, self.precisions) + prior.strength * log_determinants
+        penalty -= costs[used].sum() / 2
+        return float(penalty)
+
+    def n_parameters(self) -> int:
+        n_states, d, _ = self.parents.shape
+        per_component = 1 + d + (d * (d + 1) // 2 if self.is_full else d)
+        per_component += (self.parents >= 0).sum(axis=(1, 2))
+        count = ((self.weights > 0).sum(axis=(1, 2)) * per_component).sum()
+        count -= n_states * self.weights.shape[2]
+        return int(count) + (self.gate.n_parameters() if self.gate else 0)
+
+    def sample(
+        self, states: np.ndarray, lengths: np.ndarray, random: np.random.RandomState
+    ) -> np.ndarray:
+        frames = np.zeros((len(states) + 1, self.parents.shape[1]))  # the last stays 0
+        if self.lag_range == (0, 0):
+            times = np.zeros_like(states)  # nothing looks back, so draw all at once
+            self._draw(frames, np.arange(len(states)), times, states, random)
+        else:
+            starts = offsets_of(lengths)
+            for t in range(lengths.max()):
+                rows = starts[lengths > t] + t
+                self._draw(frames, rows, np.full_like(rows, t), states[rows], random)
+        return self.scaler.restore(frames[:-1])
+
+    def _draw(
+        self,
+        frames: np.ndarray,
+        rows: np.ndarray,
+        times: np.ndarray,
+        states: np.ndarray,
+        random: np.random.RandomState,
+    ) -> None:
+        """Fill in these rows of `frames`, whose earlier frames are in place."""
+        contexts = np.zeros_like(states)
+        if self.gate is not None:
+            previous = frames[np.where(times > 0, rows - 1, -1), None]
+            means, variances = (
+                self.gate.intercepts[0, :, 0],
+                self.gate.covariances[0, :, 0],
+            )
+            scores = ((previous - means) ** 2 / variances + np.log(variances)).sum(-1)
+            odds = np.exp((scores.min(axis=1, keepdims=True) - scores) / 2)
+            contexts = _choose(odds * self.gate.weights[0, :, 0], random)
+        chosen = states, _choose(self.weights[states, :, contexts], random), contexts
+        noise = random.standard_normal((len(rows), frames.shape[1]))
+        if self.is_full:
+            noise = np.vecdot(self._roots[chosen], noise[:, None])
+        else:
+            noise *= self._roots[chosen]
+        frames[rows] = self.intercepts[chosen] + noise
+        if not self.parents.size:
+            return
+        parents, lags, weights = (
+            self.parents[states],
+            self.lags[states],
+            self.link_weights[chosen],
+        )
+        sources = np.where(
+            times[:, None, None] + lags >= 0, rows[:, None, None] + lags, -1
+        )
+        in_turn = (
+            (parents >= 0) & (lags == 0)
+        ).any()  # a parent comes before its child
+        for i in range(frames.shape[1]) if in_turn else [slice(None)]:
+            context = frames[sources[:, i], parents[:, i]]
+            frames[rows, i] += np.vecdot(weights[:, i], context)
+        # Links can feed back, and must not run away.
+        frames[rows] = frames[rows].clip(self.scaler.low / 20, self.scaler.high / 20)
+
+    @cached_property
+    def _roots(self) -> np.ndarray:
+        return (np.linalg.cholesky if self.is_full else np.sqrt)(self.covariances)
+
+
+def _choose(odds: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+    totals = odds.cumsum(axis=1)
+    return (totals <= random.random_sample((len(odds), 1)) * totals[:, -1:]).sum(axis=1)
+
+
+def _stack(states: np.ndarray, gate: np.ndarray) -> np.ndarray:
+    """Append the gate to an array over states, padding it to their shape."""
+    padding = [
+        (0, a - b) for a, b in zip(states.shape[1:], gate.shape[1:], strict=True)
+    ]
+    return np.concatenate([states, np.pad(gate, [(0, 0), *padding])])

@@ -1,0 +1,231 @@
+"""Format version 2: what a fitted model is, as a file holds it.
+
+The names on the left of each ``=`` are the file's, and never change. If an attribute
+is renamed, point its field at the new one with ``.at``.
+
+Shared axes: D features, W classes, U units.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._data.alphabet import Alphabet
+from .._data.reading import InputForm
+from .._hmm.emissions.discrete import DiscreteStates
+from .._hmm.emissions.gaussian.regression import Prior
+from .._hmm.emissions.gaussian.scaler import Scaler
+from .._hmm.emissions.gaussian.states import GaussianStates
+from .._hmm.graphs import WordGraphs
+from .._hmm.model import Model
+from .._hmm.packed import Packed
+from .._hmm.tying_tree import TyingTree
+from .._hmm.workers import Workers
+from .._recipes.buried.bmm import Selection
+from .._recipes.buried.links import Links
+from .._recipes.calibration import Calibration, normalise
+from .._recipes.codebooks import Codebooks
+from .._recipes.fitted import FittedModel
+from .._recipes.stages import History
+from .._recipes.tying import Tying
+from .fields import Array, Field, Many, Maybe, Part, Scalar, Value, require
+
+_LABELS = "biufUSOMm"
+_POSITIVE = 5e-324
+_LINK_COLUMNS = "label", "state", "feature", "parent", "lag", "utility", "information"
+
+
+def _input_form(**parts: Any) -> InputForm:
+    form = InputForm(**parts)
+    names = form.feature_names
+    require(names is None or len(names) == form.n_features, "a name for each feature")
+    return form
+
+
+INPUT = Part(
+    _input_form,
+    n_features=Scalar(int, 1, axis="D"),
+    feature_names=Maybe(
+        Value(lambda v: type(v) is tuple and all(isinstance(x, str) for x in v))
+    ),
+    has_sequences=Scalar(bool),
+)
+
+_ARCS = Part(
+    WordGraphs,
+    node_offsets=Array("i", "word_edges", low=0),
+    states=Array("i", "nodes", low=0),
+    start_factors=Array("i", "nodes two", low=-2),
+    end=Array("f", "nodes", low=0, high=1),
+    arc_offsets=Array("i", "node_edges", low=0),
+    sources=Array("i", "arcs", low=0),
+    arc_factors=Array("i", "arcs two", low=-2),
+    choices=Array("f", "choices", low=0, high=1),
+    groups=Array("i", "choices", low=0),
+    unit_sizes=Array("i", "U", low=1),
+    silence=Scalar(bool),
+)
+
+_SCALER = Part(
+    Scaler,
+    center=Array("f", "D"),
+    factor=Array("f", "D", low=0),
+    low=Array("f", "D", low=-np.inf),
+    high=Array("f", "D", high=np.inf),
+    roughness=Scalar(float, 0),
+)
+
+
+def _gaussians(gate: Field) -> Part:
+    """Describe s states of m Gaussians for v context classes, with k links."""
+    return Part(
+        GaussianStates,
+        scaler=_SCALER,
+        prior=Part(
+            Prior,
+            floor=Scalar(float, 0),
+            variances=Array("f", "s D", low=0),
+            strength=Scalar(float, 0),
+            ridge=Scalar(float, 0),
+        ),
+        weights=Array("f", "s m v", low=0, high=1),
+        intercepts=Array("f", "s m v D"),
+        covariances=Array("f", "s m v D", "s m v D D"),
+        link_weights=Array("f", "s m v D k"),
+        link_parents=Array("i", "s D k", low=-1).at("parents"),
+        link_lags=Array("i", "s D k").at("lags"),
+        context_classes=gate.at("gate"),
+    )
+
+
+_GAUSSIANS = _gaussians(Maybe(_gaussians(Value(lambda gate: gate is None))))
+_SYMBOL_TABLES = Part(
+    DiscreteStates,
+    probabilities=Array("f", "states symbols", low=0, high=1 + 1e-9),
+    stream_sizes=Array("i", "D", low=1).at("sizes"),
+    alpha=Scalar(float, _POSITIVE),
+)
+
+
+def _alphabet(streams: list[np.ndarray]) -> Alphabet:
+    for symbols in streams:
+        require(len(symbols) and (symbols[1:] > symbols[:-1]).all(), "sorted symbols")
+    return Alphabet(streams)
+
+
+_ALPHABET = Part(_alphabet, streams=Many(Array("ifU", "symbols"), "D"))
+
+
+def _fitted(graphs: WordGraphs, states: Any, **parts: Any) -> FittedModel:
+    """Join the parts, and prove on one frame that they make probabilities."""
+    fitted = FittedModel(Model(graphs, states), **parts)
+    fitted.model.check()
+    require(graphs.n_states <= len(graphs.states), "a node for each state")
+    require(graphs.n_words == len(fitted.classes), "a graph for each class")
+    require(fitted.calibration.log_lengths.shape[0] == 2, "a mean and a deviation")
+    if fitted.alphabet is None:
+        frame = states.scaler.center
+    else:
+        require(np.array_equal(fitted.alphabet.sizes, states.sizes), "the alphabet")
+        require(states.sizes.sum() == states.probabilities.shape[1], "the tables")
+        frame = np.zeros(len(states.sizes), dtype=np.intc)
+    probe = Packed(frame[None], np.array([0]), np.array([1]))
+    with np.errstate(all="ignore"):
+        log_probabilities = normalise(fitted.logits(probe, "forward", Workers()))
+    require(not np.isnan(log_probabilities).any(), "the model gives no probabilities")
+    return fitted
+
+
+def _classifier(emissions: Part, **more: Field) -> Part:
+    return Part(
+        _fitted,
+        classes=Array(_LABELS, "W"),
+        units=Array(_LABELS, "U"),
+        arcs=_ARCS.at("model.graphs"),
+        emissions=emissions.at("model.states"),
+        calibration=Part(
+            Calibration,
+            scale=Scalar(float, 0),
+            priors=Array("f", "W", low=0, high=1),
+            prior_weight=Scalar(float, 0),
+            log_lengths=Array("f", "two W"),
+            length_weight=Scalar(float, 0),
+        ),
+        history=Part(
+            History,
+            likelihood=Array("f", "iterations", low=-np.inf),
+            converged=Scalar(bool),
+            discriminative=Array("f", "steps", low=-np.inf),
+        ),
+        **more,
+    )
+
+
+GAUSSIAN_MODEL = _classifier(_GAUSSIANS)
+BURIED_MODEL = _classifier(
+    _GAUSSIANS, links=Value(lambda table: table.dtype.names == _LINK_COLUMNS)
+)
+DISCRETE_MODEL = _classifier(_SYMBOL_TABLES, alphabet=_ALPHABET)
+
+_PARAMETERS = Value(lambda value: type(value) is dict)
+
+
+def _selection(**parts: Any) -> Selection:
+    selection = Selection(**parts)
+    states, links = selection.bootstrap.model.states, selection.links
+    linked = states.with_links(links.parents, links.lags, ridge=0.0)
+    Model(selection.bootstrap.model.graphs, linked).check()
+    return selection
+
+
+SELECTION = Part(
+    _selection,
+    bootstrap=GAUSSIAN_MODEL,
+    links=Part(
+        Links,
+        parents=Array("i", "s D k", low=-1),
+        lags=Array("i", "s D k"),
+        utility=Array("f", "s D k"),
+        information=Array("f", "s D k"),
+    ),
+    tau_c=Scalar(float, 0, np.inf),
+    hmm_parameters=_PARAMETERS,
+    link_parameters=_PARAMETERS,
+)
+
+
+def _tying(**parts: Any) -> Tying:
+    tying = Tying(**parts)
+    sizes = [len(mapping) for mapping in tying.mappings]
+    require(np.array_equal(sizes, tying.alphabet.sizes), "a codeword for each symbol")
+    return tying
+
+
+TYING = Part(
+    _tying,
+    alphabet=_ALPHABET,
+    trees=Many(
+        Part(
+            TyingTree,
+            children=Array("i", "nodes two", low=-1),
+            sizes=Array("i", "nodes", low=1),
+            impurities=Array("f", "nodes"),
+        ),
+        "D",
+    ),
+    mappings=Many(Array("i", "symbols", low=0), "D"),
+    tied=DISCRETE_MODEL,
+    parameters=_PARAMETERS,
+)
+
+
+def _codebooks(scaler: Scaler, centres: list[np.ndarray]) -> Codebooks:
+    for book in centres:
+        is_block = book.shape[1] * len(centres) == len(scaler.center)
+        require(len(book) and is_block, "each codebook covers its share of features")
+    return Codebooks(scaler, centres)
+
+
+CODEBOOKS = Part(
+    _codebooks, scaler=_SCALER, centres=Many(Array("f", "codewords width"), "streams")
+)

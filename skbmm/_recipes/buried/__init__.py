@@ -1,0 +1,1 @@
+"""The recipe for Buried Markov Models, in `bmm`, and its stages."""

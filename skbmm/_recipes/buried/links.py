@@ -1,0 +1,133 @@
+"""Choose each state's links by discriminative information.
+
+See J. Bilmes, "Data-driven extensions to HMM statistical dependencies", 1998.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._data.tables import record_array
+from ..._hmm.graphs import WordGraphs
+from .evidence import Evidence
+
+_VALUES_AT_ONCE = 1 << 21  # candidates of several states, ranked together
+
+
+class Thresholds(NamedTuple):
+    utility: float
+    relevance: float
+    redundancy: float
+    confusion: float
+
+
+class Links(NamedTuple):
+    """Arrays of shape (S, d, K), best link first. An unused link has parent -1."""
+
+    parents: np.ndarray
+    lags: np.ndarray
+    utility: np.ndarray
+    information: np.ndarray
+
+
+def link_table(
+    links: Links, graphs: WordGraphs, units: np.ndarray, is_shared: bool
+) -> np.recarray:
+    """Return a row per link, as `links_` shows them."""
+    where = state, feature, _ = np.nonzero(links.parents >= 0)
+    unit = graphs.state_units[state]
+    state = state - (np.cumsum(graphs.unit_sizes) - graphs.unit_sizes)[unit]
+    if not is_shared:
+        state += graphs.silence  # as models_ and align count them
+    return record_array(
+        label=units[unit],
+        state=state,
+        feature=feature,
+        parent=links.parents[where],
+        lag=links.lags[where],
+        utility=links.utility[where],
+        information=links.information[where],
+    )
+
+
+def choose_links(
+    evidence: Evidence,
+    graphs: WordGraphs,
+    *,
+    n_links: int,
+    same_frame: bool,
+    thresholds: Thresholds,
+    rivals: str | np.ndarray,
+    debias: bool,
+) -> Links:
+    """Pick up to `n_links` candidates for each state and feature.
+
+    `rivals` is ``"all"``, ``"other-words"``, or a matrix of `unit_confusions`.
+    """
+    n_states, d, n_candidates = evidence.information.shape
+    lags, parents = np.divmod(np.arange(n_candidates), d)
+    lags -= evidence.before
+    allowed = (lags != 0) | (same_frame & (parents < np.arange(d)[:, None]))
+    information = evidence.information
+    if debias:
+        noise = evidence.noise.astype(np.float32)[:, None, None]
+        information = np.maximum(information - noise, 0)
+    units = graphs.state_units
+    groups = (
+        np.arange(n_states) if isinstance(rivals, str) and rivals == "all" else units
+    )
+    rival_information = _rival_information(
+        information, evidence.occupancy, groups, rivals
+    )
+
+    shape = n_states, d, min(n_links, n_candidates)
+    links = Links(
+        np.full(shape, -1, np.intc),
+        np.zeros(shape, np.intc),
+        np.zeros(shape),
+        np.zeros(shape),
+    )
+    n_speech = n_states - graphs.silence  # silence tells no words apart
+    step = max(_VALUES_AT_ONCE // (d * n_candidates), 1)
+    redundancy = evidence.redundancy.astype(np.float32)
+    for begin in range(0, n_speech, step):
+        block = slice(begin, min(begin + step, n_speech))
+        own, rival = information[block], rival_information[groups[block]]
+        utility = own - rival
+        open_ = allowed & (utility >= thresholds.utility)
+        open_ &= (own > thresholds.relevance) & (rival < thresholds.confusion)
+        for k in range(shape[2]):
+            # Rounded, so that a tie is not broken by the features' units.
+            best = np.where(open_, utility.round(6), -np.inf).argmax(axis=2)
+            state, feature = np.nonzero(open_.any(axis=2))
+            at, chosen = (
+                (begin + state, feature, k),
+                (state, feature, best[state, feature]),
+            )
+            links.parents[at], links.lags[at] = parents[chosen[2]], lags[chosen[2]]
+            links.utility[at], links.information[at] = utility[chosen], own[chosen]
+            open_[chosen] = False
+            with np.errstate(invalid="ignore"):
+                open_ &= redundancy[best] < thresholds.redundancy * own
+    n_used = (links.parents >= 0).any(axis=(0, 1)).sum()
+    return Links(*(array[..., :n_used].copy() for array in links))
+
+
+def _rival_information(
+    information: np.ndarray,
+    occupancy: np.ndarray,
+    groups: np.ndarray,
+    rivals: str | np.ndarray,
+) -> np.ndarray:
+    """Return, per group of states, the mean information in the groups it rivals."""
+    firsts = np.flatnonzero(np.diff(groups, prepend=-1))
+    shares = (occupancy / occupancy.sum()).astype(np.float32)[:, None, None]
+    sums, masses = (np.add.reduceat(a, firsts) for a in (information * shares, shares))
+    if isinstance(rivals, str):
+        sums, masses = (
+            (a.sum(axis=0, dtype=float) - a).astype(np.float32) for a in (sums, masses)
+        )
+    else:
+        others = (rivals * (1 - np.eye(len(rivals)))).astype(np.float32)
+        sums, masses = (np.tensordot(others, a, 1) for a in (sums, masses))
+    return np.where(masses > 1e-9, sums / np.maximum(masses, 1e-9), np.float32(0))

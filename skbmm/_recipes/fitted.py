@@ -1,0 +1,58 @@
+"""What a recipe returns: all that a classifier knows after `fit`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._data.alphabet import Alphabet
+from .._data.sequences import Sequences
+from .._hmm import any_path, scoring
+from .._hmm.immutable import Immutable
+from .._hmm.model import Model
+from .._hmm.packed import Packed
+from .._hmm.workers import Workers
+from .calibration import Calibration
+from .stages import History
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel(Immutable):
+    """The words' models, their labels, and what makes probabilities of their scores."""
+
+    model: Model
+    classes: np.ndarray
+    units: np.ndarray  # the classes, unless a lexicon spells them
+    calibration: Calibration
+    history: History
+    alphabet: Alphabet | None = None  # of a discrete model
+    links: np.recarray | None = None  # of a buried one, as `links_` shows them
+
+    def encode(self, sequences: Sequences) -> Packed:
+        """Return checked sequences as the engine takes them."""
+        packed = sequences._packed
+        return packed if self.alphabet is None else self.alphabet.encode(packed)
+
+    @cached_property
+    def _any_path_table(self) -> np.ndarray:
+        return any_path.tabulate(self.model)
+
+    def scores(self, packed: Packed, algorithm: str, workers: Workers) -> np.ndarray:
+        """Return scores of shape (sequences, classes), in the kernel's units."""
+        if algorithm == "any-path":
+            table = self._any_path_table
+            return any_path.any_path_scores(self.model, table, packed, workers)
+        return scoring.log_likelihoods(self.model, packed, algorithm, workers)
+
+    def log_likelihoods(
+        self, packed: Packed, algorithm: str, workers: Workers
+    ) -> np.ndarray:
+        """Return log-densities of shape (sequences, classes), in the units of X."""
+        scores = self.scores(packed, algorithm, workers)
+        scores += packed.lengths[:, None] * self.model.states.log_jacobian
+        return scores
+
+    def logits(self, packed: Packed, algorithm: str, workers: Workers) -> np.ndarray:
+        """Return the classes' log-probabilities, plus a constant for each sequence."""
+        scores = self.scores(packed, algorithm, workers)
+        return self.calibration.logits(scores, packed.lengths)

@@ -1,0 +1,1 @@
+"""The recipe for Gaussian-mixture HMMs, in `hmm`, and its stages."""

@@ -1,0 +1,207 @@
+"""Discriminative training of Gaussian states, links included.
+
+The objective is the sum of a loss on each sequence's posterior, less a penalty for
+leaving the likelihood estimate. For sequence n of weight w and length T, whose own
+word has the posterior P under the logits ``sharpness * log-likelihood / T``:
+
+    value = (mean T / sharpness) * sum_n w_n gain(P_n) - |position|**2 / 2
+
+where ``gain`` is ``log P`` for MMI and ``P - 1`` for MCE. L-BFGS climbs it, and takes
+no step that lowers it. SciPy's own would not do: the gradient here is cheap and
+rough, which its line search cannot accept.
+"""
+
+from collections import deque
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._hmm.corpus import Corpus
+from ..._hmm.emissions.gaussian.coordinates import FisherCoordinates
+from ..._hmm.emissions.gaussian.states import GaussianStates
+from ..._hmm.model import Model
+from ..._hmm.scoring import log_likelihoods
+from ..._hmm.training import gather
+from ..._hmm.workers import Workers
+from ..calibration import margins, normalise, typical_margin
+from ..settings import Procedure
+
+# Scores are scaled so that the typical sequence wins by this much. Even a model
+# with no training errors then has something to learn.
+_MARGIN = 3.0
+# The pull toward the likelihood estimate, in frames a Gaussian for each feature.
+_STIFFNESS = 0.8
+# The weakest rivals, up to this share of the total pull, cost much and teach little.
+_IGNORED_PULL = 0.3
+_LEAST_RELATIVE_GAIN = 0.01  # a step that gains less of the objective is the last
+_PULLS_RANKED = 1 << 20  # enough of them to find where the weakest end
+_MEMORY = 5  # steps from which L-BFGS estimates the curvature
+_MAX_TRIALS = 3  # lengths tried for a step; each scores the whole corpus
+
+
+class _Point(NamedTuple):
+    position: np.ndarray
+    model: Model[GaussianStates]
+    value: float
+    errors: float
+    pulls: np.ndarray  # how much the value falls with each rival word's score
+
+
+class _Objective:
+    """The objective, in units of log-likelihood, around one model."""
+
+    def __init__(
+        self,
+        model: Model[GaussianStates],
+        corpus: Corpus,
+        workers: Workers,
+        criterion: str,
+        algorithm: str,
+    ) -> None:
+        self.corpus, self.workers = corpus, workers
+        self.criterion, self.algorithm = criterion, algorithm
+        self.graphs, self.truth = model.graphs, (np.arange(len(corpus)), corpus.words)
+        statistics = gather(model, corpus, workers, algorithm).states
+        stiffness = np.full(len(statistics), _STIFFNESS * corpus.n_features)
+        if model.graphs.silence:  # moved, it would hand background noise to the words
+            stiffness[-1] = np.inf
+        self.space = FisherCoordinates(model.states, statistics, stiffness)
+        self.mean_length = corpus.n_frames / corpus.weights.sum()
+        # A word with no example could only be pushed away from everything.
+        self.unseen = np.bincount(corpus.words, minlength=model.graphs.n_words) == 0
+        scores = self._scores(model)
+        self.sharpness = _MARGIN / typical_margin(scores, corpus)
+        self.origin = self._point(np.zeros(self.space.size), model, scores)
+
+    def _scores(self, model: Model) -> np.ndarray:
+        scores = log_likelihoods(
+            model, self.corpus.packed, self.algorithm, self.workers
+        )
+        scores /= self.corpus.packed.lengths[:, None]
+        scores[:, self.unseen] = -np.inf
+        return scores
+
+    def at(self, position: np.ndarray) -> _Point:
+        model = Model(self.graphs, self.space.states_at(position))
+        return self._point(position, model, self._scores(model))
+
+    def _point(
+        self, position: np.ndarray, model: Model[GaussianStates], scores: np.ndarray
+    ) -> _Point:
+        errors = self.corpus.weights[margins(scores, self.corpus.words) <= 0].sum()
+        scores *= self.sharpness
+        gains = normalise(scores)[self.truth]
+        pulls = np.exp(scores, out=scores)
+        if self.criterion == "mce":  # the chance of an error, not its logarithm
+            gains = pulls[self.truth] - 1
+            pulls *= pulls[self.truth][:, None]
+        pulls[self.truth] = 0.0
+        pulls *= (self.mean_length / self.corpus.packed.lengths)[:, None]
+        total = _dot(self.corpus.weights, gains) * self.mean_length / self.sharpness
+        return _Point(
+            position,
+            model,
+            total - _dot(position, position) / 2,
+            errors,
+            pulls.astype(np.float32),
+        )
+
+    def _pairs(self, pulls: np.ndarray) -> Corpus:
+        """Weight sequences against their strong rivals, and as much for their word."""
+        ranked = np.sort(pulls[:: 1 + pulls.size // _PULLS_RANKED], axis=None)
+        totals = np.cumsum(ranked, dtype=float)
+        least = ranked[np.searchsorted(totals, _IGNORED_PULL * totals[-1])]
+        weights = -pulls * (pulls >= least)
+        weights[self.truth] = -weights.sum(axis=1)
+        by_length = np.argsort(self.corpus.packed.lengths, kind="stable")
+        words, rows = np.nonzero(weights[by_length].T)
+        rows = by_length[rows]
+        pairs = self.corpus.take(rows)
+        pairs.weights[:] *= weights[rows, words]
+        return replace(pairs, words=words)
+
+    def slope(self, point: _Point) -> np.ndarray:
+        """Return the gradient, from only the rivals that pull the hardest."""
+        pairs = self._pairs(point.pulls)
+        statistics = gather(point.model, pairs, self.workers, self.algorithm).states
+        return self.space.gradient(point.model.states, statistics) - point.position
+
+
+def train_discriminatively(
+    model: Model[GaussianStates],
+    corpus: Corpus,
+    procedure: Procedure,
+    workers: Workers,
+) -> tuple[Model[GaussianStates], np.ndarray]:
+    """Return the improved model, and the objective per frame at every step."""
+    criterion = procedure.criterion
+    objective = _Objective(model, corpus, workers, criterion, procedure.algorithm)
+    point = objective.origin
+    history = [point.value]
+    memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
+    previous = None
+    # The loss only stands in for the errors, so a model that has clearly more is
+    # passed through but not returned.
+    most_errors = point.errors + 2 * np.sqrt(point.errors + 1)
+    n_kept = 1
+    for _ in range(procedure.max_iter):
+        slope = objective.slope(point)
+        if previous is not None:
+            moved, change = point.position - previous[0], previous[1] - slope
+            if _dot(moved, change) > 0:
+                memory.append((moved, change))
+        previous = point.position, slope
+        better = _search(objective, point, slope, _direction(slope, memory))
+        if better is None:
+            break
+        point = better
+        history.append(point.value)
+        if point.errors <= most_errors:
+            model, n_kept = point.model, len(history)
+        workers.report(
+            f"{criterion} step {len(history) - 1}: {point.value / corpus.n_frames:.5f}"
+        )
+        if history[-1] - history[-2] < _LEAST_RELATIVE_GAIN * -history[-1]:
+            break
+    return model, np.array(history[:n_kept]) / corpus.n_frames
+
+
+def _search(
+    objective: _Objective, point: _Point, slope: np.ndarray, direction: np.ndarray
+) -> _Point | None:
+    """Shorten the step along `direction` until it gains, or give up."""
+    promise = _dot(slope, direction)
+    if not promise > 0 > point.value:
+        return None
+    step = min(1.0, -0.5 * point.value / promise)  # the value cannot pass zero
+    for _ in range(_MAX_TRIALS):
+        trial = objective.at(point.position + step * direction)
+        gain = trial.value - point.value
+        if gain > 0:
+            return trial
+        step *= max(0.1, 0.5 * step * promise / (step * promise - gain))
+    return None
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    """Not by BLAS, whose rounding depends on its number of threads."""
+    return float(np.einsum("i,i", a, b))
+
+
+def _direction(
+    slope: np.ndarray, memory: deque[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
+    """Apply the L-BFGS estimate of the inverse curvature."""
+    direction, shares = slope.copy(), []
+    for moved, change in reversed(memory):
+        shares.append(_dot(moved, direction) / _dot(moved, change))
+        direction -= shares[-1] * change
+    if memory:
+        moved, change = memory[-1]
+        direction *= _dot(moved, change) / _dot(change, change)
+    for moved, change in memory:
+        direction += (
+            shares.pop() - _dot(change, direction) / _dot(moved, change)
+        ) * moved
+    return direction

@@ -1,0 +1,66 @@
+"""The estimators' parameters, checked and grouped for the recipes. None is "auto"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The shape of the words' graphs."""
+
+    n_states: tuple[int | None, ...]  # for each unit
+    topology: str | np.ndarray | None  # a name, or a matrix of allowed moves
+    silence: bool | None
+
+    @property
+    def is_ergodic(self) -> bool:
+        return isinstance(self.topology, str) and self.topology == "ergodic"
+
+
+@dataclass(frozen=True)
+class Mixtures:
+    """The shape of each state's Gaussians."""
+
+    n_mix: int | None
+    full: bool  # covariances, or only their diagonals
+    floor: float | None  # the least variance, as a share of the feature's
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """How a model is trained and scored, whatever its shape."""
+
+    algorithm: str
+    training: str
+    criterion: str
+    max_iter: int
+    tol: float
+
+    @property
+    def e_step(self) -> str:
+        """The recursion that shares the frames among the states in training."""
+        return "viterbi" if self.training == "viterbi" else "forward"
+
+
+@dataclass(frozen=True)
+class LinkRules:
+    """Which links may be chosen. `DependencySelector` describes each."""
+
+    n_links: int
+    max_lag: int
+    context: str
+    tau_u: float
+    tau_q: float
+    tau_g: float
+    tau_c: float | None
+    confusable: str
+    debias: bool
+
+
+@dataclass(frozen=True)
+class Regression:
+    """How a state's means follow their links."""
+
+    ridge: float  # in frames
+    n_context_classes: int

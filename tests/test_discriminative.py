@@ -1,0 +1,83 @@
+"""Discriminative training: its gradient, its safeguards and its gain."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from support import LEXICON, LINKED, engine_view, words
+
+from skbmm import BMMClassifier, GMMHMMClassifier
+from skbmm._hmm.workers import Workers
+from skbmm._recipes.gaussian import discriminative
+
+
+@pytest.mark.parametrize("criterion", ["mmi", "mce"])
+@pytest.mark.parametrize(
+    "options", [{}, dict(covariance_type="full"), dict(n_context_classes=2)], ids=str
+)
+def test_the_gradient_matches_finite_differences(options, criterion, monkeypatch):
+    monkeypatch.setattr(discriminative, "_IGNORED_PULL", 0.0)  # every rival counts
+    X, y = words()
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    classifier = BMMClassifier(2, 2, criterion="ml", **LINKED, **options).fit(X, y)
+    model, corpus = engine_view(classifier, X, y, weights)
+    objective = discriminative._Objective(
+        model, corpus, Workers(), criterion, "forward"
+    )
+    noise = np.random.default_rng(0).normal(size=(2, objective.space.size))
+    position = 0.05 * noise[0]
+    slope = objective.slope(objective.at(position))
+    for direction in (slope / np.linalg.norm(slope), 0.1 * noise[1]):
+        ahead, behind = (
+            objective.at(position + step * direction).value for step in (0.02, -0.02)
+        )
+        assert slope @ direction == pytest.approx((ahead - behind) / 0.04, rel=0.02)
+
+
+def test_silence_stays_where_likelihood_put_it():
+    X, y = words()
+    plain, trained = (
+        GMMHMMClassifier(2, 2, silence=True, criterion=name).fit(X, y).models_[0]
+        for name in ("ml", "mmi")
+    )
+    assert_array_equal(trained.means[0], plain.means[0])
+    assert np.abs(trained.means[1] - plain.means[1]).max() > 0.01
+
+
+def test_a_word_with_no_example_is_no_rival():
+    X, y = words()
+    without, with_it = (
+        GMMHMMClassifier(2, 1, lexicon=lexicon, criterion="mmi").fit(X, y)
+        for lexicon in (LEXICON, LEXICON | {3: ["a", "b"]})
+    )
+    assert len(without.discriminative_history_) > 1
+    assert with_it.discriminative_history_ == pytest.approx(
+        without.discriminative_history_
+    )
+
+
+def test_steps_that_add_training_errors_are_undone(monkeypatch):
+    X, y = words()
+    plain, trained = (GMMHMMClassifier(2, 1, criterion=name) for name in ("ml", "mmi"))
+    expected = plain.fit(X, y).log_likelihood(X)
+    assert (trained.fit(X, y).log_likelihood(X) != expected).any()
+    # Every sequence is right at the start, and wrong after any step.
+    signs = iter([1])
+    monkeypatch.setattr(
+        discriminative, "margins", lambda _, words: np.full(len(words), next(signs, -1))
+    )
+    assert_array_equal(trained.fit(X, y).log_likelihood(X), expected)
+    assert len(trained.discriminative_history_) == 1
+
+
+@pytest.mark.parametrize("criterion", ["mmi", "mce"])
+def test_a_criterion_mends_a_wrong_model(criterion):
+    # Diagonal Gaussians cannot see that the features share their noise.
+    random, y = np.random.default_rng(0), np.arange(600) % 2
+    X = 2 * random.normal(size=(600, 1, 1)) + 0.5 * random.normal(size=(600, 10, 2))
+    X[:, :, 0] += y[:, None]
+    plain, trained = (
+        GMMHMMClassifier(1, 1, criterion=name).fit(X[:300], y[:300])
+        for name in ("ml", criterion)
+    )
+    assert (np.diff(trained.discriminative_history_) > 0).all()
+    assert trained.score(X[300:], y[300:]) > plain.score(X[300:], y[300:]) + 0.2
