@@ -15,7 +15,8 @@ from skbmm.datasets import make_buried_sequences
 
 # Thresholds loose enough that small test data get links.
 LINKED = dict(n_links=2, max_lag=3, tau_c=1.0, debias=False, link_shrinkage=1.0)
-LEXICON = {0: ["a", "b"], 1: ["b", "c"], 2: ["c", "a"]}
+# The classes of `words` differ throughout, so each keeps a unit of its own.
+LEXICON = {0: ["a", "s"], 1: ["b", "s"], 2: ["s", "c"]}
 
 
 def words(n=45, length=(12, 30), seed=0):

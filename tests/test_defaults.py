@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
-from sklearn.metrics import log_loss, roc_auc_score
-from support import words
+from numpy.testing import assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score, log_loss, recall_score, roc_auc_score
+from support import count_calls, data_for, words
 
 from skbmm import (
     BMMClassifier,
@@ -11,6 +13,7 @@ from skbmm import (
     DiscreteHMMClassifier,
     GMMHMMClassifier,
 )
+from skbmm._hmm.training import _expected_gain
 from skbmm.datasets import load_japanese_vowels
 
 
@@ -39,20 +42,159 @@ def test_classes_that_differ_only_in_variance_survive_the_shrinkage():
         assert kind().fit(X[:40], y[:40]).score(X[40:], y[40:]) == 1
 
 
-def test_silence_is_used_where_there_is_background_and_only_there():
-    X, y = curves(40, 30)
+def test_silence_is_used_where_background_misleads_and_only_there():
+    X, y = curves(90, 30, noise=0.5)
     random = np.random.default_rng(0)
     padded = [
-        np.vstack([random.normal(-3, 0.1, (a, 2)), x, random.normal(-3, 0.1, (b, 2))])
-        for x, (a, b) in zip(X, random.integers(0, 30, (40, 2)), strict=True)
+        np.vstack([random.normal(-4, 0.5, (a, 2)), x, random.normal(-4, 0.5, (b, 2))])
+        for x, (a, b) in zip(X, random.integers(0, 60, (90, 2)), strict=True)
     ]
-    assert len(GMMHMMClassifier(4).fit(X, y).models_[0].start) == 4
-    model = GMMHMMClassifier(4).fit(padded, y)
+    assert len(GMMHMMClassifier(2).fit(X, y).models_[0].start) == 2
+    model = GMMHMMClassifier(2, 1, topology="left-right").fit(padded, y)
     for x, path in zip(padded, model.align(padded, y), strict=True):
-        assert (np.isin(path, [0, 5]) == (x[:, 0] < -2)).all()
+        assert (np.isin(path, [0, 3]) == (x.sum(axis=1) < -5.2)).mean() > 0.97
     first, second = model.models_
     assert (first.means[0] == second.means[-1]).all()
-    assert model.score(X, y) == 1
+    assert model.score(padded, y) > 0.9
+
+
+def test_a_fixed_layout_gets_a_state_for_each_frame():
+    random, y = np.random.default_rng(0), np.arange(400) % 2
+    X = 0.4 * random.normal(size=(2, 40, 1))[y] + random.normal(size=(400, 40, 1))
+    model = GMMHMMClassifier().fit(X[:200], y[:200])
+    assert len(model.models_[0].start) == 40
+    assert model.score(X[200:], y[200:]) > 0.9
+
+
+def test_a_smooth_signal_links_to_its_own_past():
+    random, y = np.random.default_rng(0), np.arange(120) % 2
+    steps = random.normal(size=(120, 100, 1)) * (1 + 0.5 * y[:, None, None])
+    X = steps.cumsum(axis=1).cumsum(axis=1)
+    model = BMMClassifier().fit(X[:60], y[:60])
+    assert set(model.links_.lag) == {-1, -2, -3, -4}
+    assert model.score(X[60:], y[60:]) > 0.9
+
+
+def test_nothing_is_tried_that_the_user_has_set(monkeypatch):
+    trials = count_calls(monkeypatch, "skbmm._recipes.held_out._try")
+    X, y = np.random.default_rng(0).normal(size=(30, 12, 2)), np.arange(30) % 2
+    settled = dict(topology="bakis", silence=False, var_floor=0.1, tau_c=0.1)
+    with pytest.warns(ConvergenceWarning, match="guessing"):
+        BMMClassifier(2, **settled).fit(X, y)
+    assert len(trials) == 3  # a model for each fold, to calibrate by
+
+
+def test_a_group_stays_on_one_side_so_that_copies_do_not_flatter():
+    random, groups = np.random.default_rng(0), np.arange(180) // 6
+    X = random.normal(size=(30, 20, 8))[groups] + 0.05 * random.normal(
+        size=(180, 20, 8)
+    )
+    y, X_new = groups % 2, random.normal(size=(100, 20, 8))
+    assert BMMClassifier().fit(X, y).predict_proba(X_new).max(axis=1).mean() > 0.65
+    with pytest.warns(ConvergenceWarning, match="guessing"):
+        model = BMMClassifier().fit(X, y, groups=groups.astype(str))
+        again = BMMClassifier().fit(X[::-1], y[::-1], groups=groups.astype(str)[::-1])
+    assert model.predict_proba(X_new).max(axis=1).mean() < 0.58
+    assert_array_equal(model.predict_proba(X_new), again.predict_proba(X_new))
+    with pytest.raises(ValueError, match=r"groups must have shape \(180,\)"):
+        BMMClassifier().fit(X, y, groups=groups[1:])
+
+
+def test_labels_that_say_nothing_give_the_priors_and_a_warning():
+    random, y = np.random.default_rng(0), (np.arange(120) % 4 == 0).astype(int)
+    X = random.normal(size=(320, 10, 30))
+    with pytest.warns(ConvergenceWarning, match="guessing.*transposing"):
+        model = BMMClassifier().fit(X[:120], y)
+    assert np.abs(model.predict_proba(X[120:])[:, 1] - 0.25).mean() < 0.08
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_a_fit_that_is_cut_short_warns_of_convergence():
+    assert BMMClassifier().fit(*words()).converged_
+    with pytest.warns(ConvergenceWarning, match="did not converge in 2 iterations"):
+        BMMClassifier(max_iter=2, tol=1e-9).fit(*words())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_separated_ergodic_states_are_found(seed):
+    random = np.random.default_rng(seed)
+    centres = 10 * np.array([[0, 0], [0, 1], [1, 1], [1, 0], [2, 0], [2, 1]])
+    states = random.integers(6, size=500).repeat(random.integers(1, 6, 500))
+    x = centres[states] + random.normal(size=(len(states), 2))
+    model = GMMHMMClassifier(6, 1, topology="ergodic").fit([x], [0])
+    assert adjusted_rand_score(states, model.align([x])[0]) > 0.98
+
+
+def test_a_flat_start_is_not_convergence():
+    growing, fading = [0, 0.001, 0.004], [0, 0.1, 0.103]
+    assert _expected_gain(growing, patient=False) < 0.02 < _expected_gain(growing, True)
+    assert _expected_gain(fading, patient=True) < 0.02
+
+
+@pytest.mark.parametrize("kind", [GMMHMMClassifier, BMMClassifier])
+def test_twenty_times_the_examples_in_one_class_do_not_hurt_the_other(kind):
+    random, y = np.random.default_rng(0), np.repeat([0, 1, 0, 1], [25, 500, 300, 300])
+    X = random.normal(size=(len(y), 30, 4)) + 0.25 * y[:, None, None]
+    recalls = []
+    for n, options in (
+        (50, {}),
+        (525, dict(class_prior="uniform")),
+        (525, dict(class_weight="balanced")),
+    ):
+        predicted = kind(**options).fit(X[:n], y[:n]).predict(X[525:])
+        recalls.append(recall_score(y[525:], predicted, average=None))
+    for recall in recalls[1:]:
+        assert recall.mean() > recalls[0].mean() - 0.03
+        assert recall[0] > 0.75
+
+
+def test_a_rare_class_of_symbols_is_not_smoothed_away():
+    random, y = np.random.default_rng(0), np.repeat([0, 1, 0, 1], [50, 1000, 200, 200])
+    odds = np.exp(0.7 * random.normal(size=(2, 3000))) / np.arange(1, 3001)
+    X = [random.choice(3000, 45, p=odds[k] / odds[k].sum()) for k in y]
+    model = DiscreteHMMClassifier(class_prior="uniform").fit(X[:1050], y[:1050])
+    assert recall_score(y[1050:], model.predict(X[1050:]), average=None).min() > 0.85
+
+
+@pytest.mark.parametrize(
+    "kind", [GMMHMMClassifier, BMMClassifier, DiscreteHMMClassifier]
+)
+def test_class_weight_multiplies_the_weights(kind):
+    X, y = data_for(kind())
+    weighted = kind(class_weight={0: 3, 2: 0.5}).fit(X, y)
+    expected = kind().fit(X, y, np.array([3, 1, 0.5])[y])
+    assert_array_equal(weighted.predict_proba(X), expected.predict_proba(X))
+    balanced = kind(class_weight="balanced").fit(X, y > 0)
+    assert balanced.class_prior_ == pytest.approx([0.5, 0.5])
+    with pytest.raises(ValueError, match="class_weight must be"):
+        kind(class_weight="even").fit(X, y)
+
+
+@pytest.mark.parametrize("kind", [GMMHMMClassifier, BMMClassifier])
+def test_windows_do_not_go_to_the_class_that_was_recorded_for_less_time(kind):
+    random, y = np.random.default_rng(0), np.arange(300) % 2
+    X = [random.normal(size=(200 + 300 * k, 3)) + 0.4 * k for k in y]
+    model = kind().fit(X[:40], y[:40])
+    for length in (60, 200):
+        assert model.score([x[:length] for x in X[40:]], y[40:]) > 0.97
+
+
+@pytest.mark.parametrize("n_classes", [1, 2, 6])
+def test_far_input_and_noise_score_below_known_sequences(n_classes):
+    random, y = np.random.default_rng(0), np.arange(120) % n_classes
+    shapes = np.sin(np.linspace(0, 6, 40)[:, None] * [1, 2, 3] + y[:, None, None])
+    X = shapes + 0.2 * random.normal(size=shapes.shape)
+    model = BMMClassifier().fit(X[:60], y[:60])
+    threshold = np.quantile(model.score_samples(X[60:]), 0.05)
+    noise = random.normal(size=(20, 40, 3))
+    for unknown in (noise, 0.02 * noise, 0.02 * noise + [0, 0, 3], noise + 100):
+        assert (model.score_samples(unknown) < threshold).all()
+
+
+def test_unseen_symbols_score_below_known_ones_with_one_class():
+    model = DiscreteHMMClassifier().fit(["abc", "abca", "bcc", "aab"], [0] * 4)
+    known, partly, alien = model.score_samples(["abc", "ab?", "???"])
+    assert known > partly + 1 > alien + 2
 
 
 def test_few_errors_on_real_speech_are_confident():

@@ -9,6 +9,8 @@ from skbmm import BMMClassifier, GMMHMMClassifier
 from skbmm._hmm.workers import Workers
 from skbmm._recipes.gaussian import discriminative
 
+SETTLED = dict(topology="left-right", silence=False, var_floor=0.01)
+
 
 @pytest.mark.parametrize("criterion", ["mmi", "mce"])
 @pytest.mark.parametrize(
@@ -47,7 +49,7 @@ def test_a_word_with_no_example_is_no_rival():
     X, y = words()
     without, with_it = (
         GMMHMMClassifier(2, 1, lexicon=lexicon, criterion="mmi").fit(X, y)
-        for lexicon in (LEXICON, LEXICON | {3: ["a", "b"]})
+        for lexicon in (LEXICON, LEXICON | {3: ["a", "s"]})
     )
     assert len(without.discriminative_history_) > 1
     assert with_it.discriminative_history_ == pytest.approx(
@@ -57,14 +59,18 @@ def test_a_word_with_no_example_is_no_rival():
 
 def test_steps_that_add_training_errors_are_undone(monkeypatch):
     X, y = words()
-    plain, trained = (GMMHMMClassifier(2, 1, criterion=name) for name in ("ml", "mmi"))
+    plain, trained = (
+        GMMHMMClassifier(2, 1, criterion=name, **SETTLED) for name in ("ml", "mmi")
+    )
     expected = plain.fit(X, y).log_likelihood(X)
     assert (trained.fit(X, y).log_likelihood(X) != expected).any()
     # Every sequence is right at the start, and wrong after any step.
-    signs = iter([1])
-    monkeypatch.setattr(
-        discriminative, "margins", lambda _, words: np.full(len(words), next(signs, -1))
-    )
+    point = discriminative._Objective._point
+
+    def with_more_errors(self, position, *rest):
+        return point(self, position, *rest)._replace(errors=100 * position.any())
+
+    monkeypatch.setattr(discriminative._Objective, "_point", with_more_errors)
     assert_array_equal(trained.fit(X, y).log_likelihood(X), expected)
     assert len(trained.discriminative_history_) == 1
 

@@ -80,10 +80,6 @@ def test_constant_and_duplicated_features(template):
 @on_numbers
 def test_a_class_of_identical_frames_and_runs_of_zeros(template):
     X, y = words()
-    if getattr(template, "lexicon", None):  # no other word has the constant one's units
-        template = clone(template).set_params(
-            lexicon={0: ["a"], 1: [*"bc"], 2: [*"db"]}
-        )
     same = [np.ones_like(x) if k == 0 else x for x, k in zip(X, y, strict=True)]
     assert accuracy(template, same, y) > 0.85
     assert accuracy(template, [np.pad(x, ((3, 10), (0, 0))) for x in X], y) > 0.85
@@ -253,15 +249,17 @@ def test_forbidden_moves_stay_forbidden(kind, moves):
 
 
 @every_estimator
-@pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_nan_and_infinity_are_refused(template, value):
+def test_infinity_and_a_sequence_with_no_value_are_refused(template):
     X, y = data_for(template)
     fitted = clone(template).fit(X, y)
     X = [x.astype(float) for x in X]
-    X[7][4, -1] = value
-    for call in (lambda: clone(template).fit(X, y), lambda: apply(fitted, X)):
-        with pytest.raises(ValueError, match="sequence 7, frame 4"):
-            call()
+    X[7][4, -1] = np.inf
+    blank = [*X[:7], X[7] * np.nan, *X[8:]]
+    for bad, message in (X, "sequence 7, frame 4"), (blank, "Sequence 7 has no value"):
+        with pytest.raises(ValueError, match=message):
+            clone(template).fit(bad, y)
+        with pytest.raises(ValueError, match=message):
+            apply(fitted, bad)
 
 
 @every_estimator

@@ -64,7 +64,7 @@ def corruptions(record):
         value = getattr(record, field.name)
         if hasattr(value, "__dataclass_fields__"):
             spoilt = corruptions(value)
-        elif isinstance(value, np.ndarray) and value.size:
+        elif isinstance(value, np.ndarray) and value.ndim and value.size:
             spoilt = [value[:-1], value[..., :-1], value[::-1], value[None], 0 * value]
             for wrong in (
                 (-3, 7, 10**6) if value.dtype.kind == "i" else (np.nan, -np.inf)

@@ -38,8 +38,8 @@ def test_a_stream_keeps_constant_memory_and_survives_bad_frames():
     for _ in range(3):
         for frame in np.tile(X[0], (30, 1)):
             stream.update(frame)
-        with pytest.raises(ValueError, match="NaN"):
-            stream.update(np.full(4, np.nan))
+        with pytest.raises(ValueError, match="infinity"):
+            stream.update(np.full(4, np.inf))
         sizes.append(len(pickle.dumps(stream)))
     assert len(set(sizes)) == 1
     expected = model.predict_log_proba([np.tile(X[0], (90, 1))])[0]

@@ -16,6 +16,7 @@ from support import LEXICON, words
 
 from skbmm import BMMClassifier, GMMHMMClassifier, Sequences
 from skbmm._estimators.base import result_of
+from skbmm._hmm.model import Purpose
 from skbmm._hmm.workers import Workers
 from skbmm._parallel import Pool
 from skbmm.audio import SpeechFeatures
@@ -119,6 +120,6 @@ def test_a_signal_interrupts_one_long_kernel_call():
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
     with pytest.raises(KeyboardInterrupt) as caught:
-        fitted.scores(packed, "forward", Workers())
+        fitted.scores(packed, "forward", Purpose.EXACT, Workers())
     signal.signal(signal.SIGVTALRM, previous)
     assert "run_tile" in str([entry.name for entry in caught.traceback])

@@ -11,7 +11,7 @@ from support import LINKED, data_for, engine_view, every_classifier, to_symbols,
 from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier
 from skbmm._hmm import scoring
 from skbmm._hmm.emissions.precomputed import PrecomputedStates
-from skbmm._hmm.model import Model
+from skbmm._hmm.model import Model, Purpose
 from skbmm._hmm.workers import Workers
 
 
@@ -60,15 +60,14 @@ def test_the_recursions_take_the_scores_of_every_state(template):
     scores = scoring.state_scores(model, corpus.packed, Workers())
     assert scores.values.shape == (corpus.n_frames, model.graphs.n_states)
     again = Model(model.graphs, PrecomputedStates(model.graphs.n_states))
-    for function, argument in [
-        (scoring.log_likelihoods, "forward"),
-        (scoring.best_paths, corpus.words),
-        (scoring.posteriors, corpus.words),
+    for function, arguments in [
+        (scoring.log_likelihoods, ["forward", Purpose.DECIDING]),
+        (scoring.best_paths, [corpus.words]),
+        (scoring.posteriors, [corpus.words]),
     ]:
-        direct = function(model, corpus.packed, argument, Workers())
-        for a, b in zip(
-            function(again, scores, argument, Workers()), direct, strict=True
-        ):
+        direct = function(model, corpus.packed, *arguments, Workers())
+        indirect = function(again, scores, *arguments, Workers())
+        for a, b in zip(indirect, direct, strict=True):
             assert_array_equal(a, b)
 
 

@@ -6,9 +6,11 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
-from support import LEXICON, count_calls, words
+from support import LEXICON, count_calls, engine_view, words
 
 from skbmm import BMMClassifier, DependencySelector, GMMHMMClassifier
+from skbmm._hmm.workers import Workers
+from skbmm._recipes.buried import evidence
 from skbmm.datasets import make_buried_sequences
 from skbmm.preprocessing import Deltas
 
@@ -87,7 +89,11 @@ def test_links_match_a_plain_version_of_the_papers_steps(context, confusable):
 def test_the_correction_for_noise_removes_chance_links():
     X = np.random.default_rng(0).normal(size=(40, 20, 4))
     counts = [
-        len(DependencySelector(2, debias=debias).fit(X, np.arange(40) % 2).links_)
+        len(
+            DependencySelector(2, tau_c=0.03, debias=debias)
+            .fit(X, np.arange(40) % 2)
+            .links_
+        )
         for debias in (False, True)
     ]
     assert counts[1] < counts[0] / 2
@@ -104,7 +110,7 @@ def test_the_correction_for_noise_removes_chance_links():
 )
 def test_a_search_tunes_each_threshold_either_way(name, values, tmp_path, monkeypatch):
     X, y = make_buried_sequences(90, random_state=0)
-    fits = count_calls(monkeypatch, "skbmm._recipes.buried.bmm.train_gaussian")
+    fits = count_calls(monkeypatch, "skbmm._recipes.buried.bmm.choose_hmm")
     base = dict(n_states=3, n_mix=1, tau_c=0.3, debias=False)
     flat = BMMClassifier(memory=str(tmp_path / "flat"), **base)
     steps = make_pipeline(DependencySelector(memory=tmp_path, **base), BMMClassifier())
@@ -130,9 +136,10 @@ def test_a_search_tunes_each_threshold_either_way(name, values, tmp_path, monkey
 def test_the_cache_ignores_n_jobs_and_verbose(tmp_path, monkeypatch):
     X, y = words()
     expected = BMMClassifier(memory=tmp_path).fit(X, y).predict_proba(X)
-    monkeypatch.delattr("skbmm._recipes.buried.bmm.train_gaussian")
+    choices = count_calls(monkeypatch, "skbmm._recipes.buried.bmm.choose_hmm")
     again = BMMClassifier(memory=tmp_path, n_jobs=2, verbose=1).fit(X, y)
     assert_array_equal(again.predict_proba(X), expected)
+    assert not choices
 
 
 def test_a_fit_reads_sorts_and_calibrates_once(monkeypatch):
@@ -140,8 +147,8 @@ def test_a_fit_reads_sorts_and_calibrates_once(monkeypatch):
         count_calls(monkeypatch, f"skbmm.{name}")
         for name in (
             "_estimators.base.read_input",
-            "_recipes.task.make_corpus",
-            "_recipes.gaussian.hmm.calibrate",
+            "_estimators.settings.make_corpus",
+            "_recipes.choosing.calibrate",
         )
     ]
     BMMClassifier().fit(*words())
@@ -153,7 +160,7 @@ def test_a_following_classifier_trains_and_scores_by_its_own_parameters():
     hmm = GMMHMMClassifier(algorithm="viterbi", max_iter=2, class_prior=[8, 1, 1])
     selector = DependencySelector(3, 1, estimator=hmm, tau_c=0.5)
     model = make_pipeline(selector, BMMClassifier(tol=0)).fit(X, y)[-1]
-    assert model.n_iter_ == 20
+    assert model.n_iter_ == 100
     assert_allclose(model.class_prior_, 1 / 3)
     assert_allclose(model.log_likelihood(X), reference.log_likelihood(model, X), 1e-5)
 
@@ -167,7 +174,7 @@ def test_a_following_classifier_takes_the_structure_or_names_the_conflict():
     flat = BMMClassifier(2, tau_c=0.5, **settings).fit(X, y)
     assert_array_equal(steps.predict_proba(X), flat.predict_proba(X))
     assert steps[-1].links_.tolist() == flat.links_.tolist()
-    assert set(flat.links_.label) == {"a", "b", "c"}
+    assert set(flat.links_.label) == {"a", "b", "c", "s"}
     for conflict in (dict(n_states=5), dict(tau_c=0.1), dict(topology="bakis")):
         with pytest.raises(ValueError, match="on the DependencySelector step"):
             make_pipeline(selector, BMMClassifier(**conflict)).fit(X, y)
@@ -184,3 +191,14 @@ def test_transform_appends_the_context():
     context = [reference.shifted(X[3], lag, mean)[:, parent] for lag, parent in pairs]
     assert_array_equal(selector.context_columns_, pairs)
     assert_allclose(selector.transform(X)[2:][1], np.column_stack([X[3], *context]))
+
+
+@pytest.mark.parametrize("after", [0, 2])
+def test_redundancy_by_distance_is_close_to_that_of_each_pair(after, monkeypatch):
+    X, y = words(90, length=(80, 100))
+    model, corpus = engine_view(GMMHMMClassifier(1, 1).fit(X, y), X, y)
+    exact = evidence.gather_evidence(model, corpus, Workers(), 2, after)
+    monkeypatch.setattr(evidence, "_MOST_CANDIDATES_IN_PAIRS", 0)
+    quick = evidence.gather_evidence(model, corpus, Workers(), 2, after)
+    assert_allclose(quick.information, exact.information, rtol=0.01, atol=1e-5)
+    assert_allclose(quick.redundancy, exact.redundancy, rtol=0.15, atol=0.005)

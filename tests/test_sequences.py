@@ -1,15 +1,20 @@
 """`Sequences`, and how each form of X is read."""
 
+import io
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from support import words
 
-from skbmm import DiscreteHMMClassifier, GMMHMMClassifier, Sequences
-from skbmm.preprocessing import Deltas
+from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier, Sequences
+from skbmm.preprocessing import Deltas, Framewise
 
 
 def test_it_acts_as_a_list_and_selects_without_copying():
@@ -102,19 +107,12 @@ def test_a_string_is_a_sequence_of_characters():
         assert_array_equal(model.log_likelihood(form), expected.log_likelihood(X))
 
 
-def test_missing_and_non_numeric_values_are_named():
-    with pytest.raises(ValueError, match=r"missing value.* in sequence 1, frame 1"):
-        DiscreteHMMClassifier().fit([["a", "b"], ["a", None]], [0, 1])
-    with pytest.raises(ValueError, match=r"missing value.* in sequence 1, frame 1"):
-        DiscreteHMMClassifier().fit([["a", "b"], ["a", np.nan]], [0, 1])
+def test_non_numeric_values_are_named():
     table = pd.DataFrame({"x": [1.0, 2.0], "label": "walk"})
     with pytest.raises(ValueError, match="Leave out columns such as labels"):
         GMMHMMClassifier().fit([table, table], [0, 1])
     table = pd.DataFrame({"x": [1.0, 2.0], "t": pd.date_range("2020-01-01", periods=2)})
     with pytest.raises(ValueError, match="Leave out columns such as labels"):
-        GMMHMMClassifier().fit([table, table], [0, 1])
-    table = pd.DataFrame({"x": [1.0, None], "z": [1, 2]}).astype("Float64")
-    with pytest.raises(ValueError, match="sequence 0, frame 1"):
         GMMHMMClassifier().fit([table, table], [0, 1])
 
 
@@ -138,3 +136,117 @@ def test_a_stream_reads_words_and_named_rows():
     assert stream.update(X[0].iloc[0]).shape == (3,)
     with pytest.raises(ValueError, match="columns"):
         stream.update(X[0].iloc[1][::-1])
+
+
+def test_parquet_polars_and_arrow_are_read_and_their_names_checked():
+    pa, pl = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    X, y = words()
+    model, lists = GMMHMMClassifier().fit(X, y), [x.tolist() for x in X]
+    stored = pd.read_parquet(io.BytesIO(pd.DataFrame({"x": lists}).to_parquet()))
+    for form in (stored["x"], stored, pl.Series(lists), pa.table({"x": lists})["x"]):
+        assert_array_equal(model.log_likelihood(form), model.log_likelihood(X))
+    for make in (pa.table, pl.DataFrame):
+        tables = [make(dict(zip("abcd", x.T, strict=True))) for x in X]
+        named = GMMHMMClassifier().fit(tables, y)
+        assert_array_equal(named.log_likelihood(tables), model.log_likelihood(X))
+        with pytest.raises(ValueError, match="columns"):
+            named.predict([table.select(list("bacd")) for table in tables])
+
+
+def test_a_frame_with_a_series_in_each_cell_is_read():
+    X, y = words()
+    nested = pd.DataFrame(
+        {c: [pd.Series(x[:, i]) for x in X] for i, c in enumerate("abcd")}
+    )
+    model = GMMHMMClassifier().fit(nested, y)
+    assert_array_equal(
+        model.log_likelihood(nested), GMMHMMClassifier().fit(X, y).log_likelihood(X)
+    )
+    with pytest.raises(ValueError, match="columns"):
+        model.predict(nested[list("bacd")])
+    nested.at[2, "b"] = pd.Series([1.0])
+    with pytest.raises(ValueError, match="cells of row 2"):
+        model.predict(nested)
+
+
+def logs(y, code_type=int):
+    random = np.random.default_rng(0)
+    return [
+        pd.DataFrame(
+            {
+                "page": random.choice(["home", "cart"], 9),
+                "code": random.choice([[200, 301], [404, 500]][k], 9).astype(code_type),
+            }
+        )
+        for k in y
+    ]
+
+
+def test_a_code_beside_text_is_one_symbol_whatever_its_type():
+    y = np.arange(20) % 2
+    model = DiscreteHMMClassifier().fit(logs(y, float), y)
+    assert model.symbols_[1].tolist() == ["200", "301", "404", "500"]
+    assert_array_equal(
+        model.log_likelihood(logs(y)), model.log_likelihood(logs(y, float))
+    )
+
+
+def test_real_values_beside_text_are_refused_with_the_way_to_encode_it():
+    y = np.arange(20) % 2
+    X = [log.assign(code=log.code / 7) for log in logs(y)]
+    for kind in (DiscreteHMMClassifier, GMMHMMClassifier):
+        with pytest.raises(ValueError, match="make_column_transformer"):
+            kind().fit(X, y)
+    encoder = make_column_transformer(
+        (OneHotEncoder(), ["page"]), remainder="passthrough"
+    )
+    assert (
+        make_pipeline(Framewise(encoder), GMMHMMClassifier()).fit(X, y).score(X, y) == 1
+    )
+
+
+def test_a_sequence_with_no_known_symbol_gets_the_priors_and_a_warning():
+    model = DiscreteHMMClassifier(algorithm="viterbi")
+    model.fit(["ACGT", "AACGT", "AAGGT", "TTGCATTGCA"], [0, 0, 0, 1])
+    with pytest.warns(
+        UserWarning, match=r"Sequence 1 has no symbol.*'a', 'c'.*'A', 'C'"
+    ):
+        assert model.predict_proba(["ACGT", "acgtacgtac"])[1] == pytest.approx(
+            [0.75, 0.25]
+        )
+
+
+def test_a_label_for_each_frame_is_named():
+    X, y = words()
+    for items in (X, [x[:5] for x in X]):
+        with pytest.raises(ValueError, match="label for each frame"):
+            GMMHMMClassifier().fit(
+                items, [np.full(len(x), k) for x, k in zip(items, y, strict=True)]
+            )
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_one_long_symbol_does_not_widen_the_others(form):
+    y = np.arange(400) % 2
+    X = [[f"/page/{k + t % 7}" for t in range(50)] for k in y]
+    X[3][3] = "x" * 5000
+    X = [form(x) for x in X]
+    assert peak_bytes(lambda: DiscreteHMMClassifier().fit(X, y).predict(X)) < 20e6
+
+
+def test_wide_frames_take_memory_in_proportion():
+    y = np.arange(8) % 2
+    X = (
+        np.random.default_rng(0).normal(size=(8, 40, 256)).cumsum(axis=1)
+        + 9 * y[:, None, None]
+    )
+    assert peak_bytes(lambda: BMMClassifier().fit(X, y)) < 400e6

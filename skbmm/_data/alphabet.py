@@ -1,22 +1,33 @@
 """Number the symbols of each stream, so that memory follows the distinct ones."""
 
+import re
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from .._hmm.immutable import Immutable
 from .._hmm.packed import Packed, offsets_of
-from .reading import is_whole
+from .sequences import Sequences
+from .values import as_text, is_whole
 
 # Symbols spread over no more than this are found by index, and others by search.
 _MAX_LOOKUP = 1 << 17
+_FRAMES_WORTH_NARROWING = (
+    1 << 22
+)  # a narrow type of code saves memory, and costs a copy
+_SYMBOLS_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Alphabet(Immutable):
-    """The sorted symbols of each stream. Codes count on from stream to stream."""
+    """The sorted symbols of each stream. Codes count on from stream to stream.
+
+    After the last symbol come the codes `unknown` and `missing`.
+    """
 
     streams: list[np.ndarray]
 
@@ -26,43 +37,88 @@ class Alphabet(Immutable):
 
     @property
     def is_text(self) -> bool:
-        return self.streams[0].dtype.kind == "U"
+        return self.streams[0].dtype.kind in "UO"
+
+    @property
+    def unknown(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def missing(self) -> int:
+        return self.unknown + 1
 
     @cached_property
     def has_words(self) -> bool:
         """Whether some symbol is longer than one character."""
-        return self.is_text and bool((np.strings.str_len(self.streams[0]) > 1).any())
+        return self.is_text and any(len(symbol) > 1 for symbol in self.streams[0])
 
     def refuse_bare_words(self, X: Any) -> None:
         """Refuse one sequence of words, which would be misread as characters."""
         items = X if isinstance(X, list | tuple) or hasattr(X, "dtype") else ()
         first = next(iter(items), None) if self.has_words else None
-        if isinstance(first, str) and not np.isin(list(first), self.streams[0]).all():
+        if isinstance(first, str) and not set(first) <= self._tables[0].keys():
             raise ValueError(
                 "X is a list of symbols, and not of sequences. If it is one sequence, "
                 "wrap it in a list: [X]."
             )
 
     def encode(self, packed: Packed) -> Packed:
-        """Return the symbols' codes. An unknown symbol gets one past the last."""
-        if packed.values.dtype.kind == "U" and not self.is_text:
+        """Return the symbols' codes."""
+        if packed.values.dtype.kind in "UO" and not self.is_text:
             raise ValueError("The symbols are strings, but fit saw integers.")
-        unknown = int(self.sizes.sum())
         starts = offsets_of(packed.lengths)
         shape = packed.lengths.sum(), len(self.streams)
-        small = shape[0] > 1 << 22  # a narrow type saves memory, and costs a copy
-        codes = np.empty(shape, np.min_scalar_type(unknown) if small else np.intc)
+        is_large = shape[0] > _FRAMES_WORTH_NARROWING
+        codes = np.empty(
+            shape, np.min_scalar_type(self.missing) if is_large else np.intc
+        )
         for part, chunk in packed.chunks():
-            frames = _plain(chunk.frames())
-            if self.is_text and frames.dtype.kind != "U":
-                frames = frames.astype(str)
+            frames = chunk.frames()
             rows = slice(starts[part.start], starts[part.start] + len(frames))
-            for stream in range(len(self.streams)):
-                codes[rows, stream] = self._find(stream, frames[:, stream], unknown)
+            for stream, values in enumerate(frames.T):
+                column, present = codes[rows, stream], _present(values)
+                if not isinstance(present, slice):
+                    column[:] = self.missing
+                column[present] = self._find(stream, _plain(values[present]))
         return Packed(codes, starts, packed.lengths)
 
-    def _find(self, stream: int, values: np.ndarray, unknown: int) -> np.ndarray:
-        symbols, numbers = self.streams[stream], _as_numbers(values)
+    def find_blank(self, sequences: Sequences, codes: Packed) -> np.ndarray:
+        """Return the sequences that have no known symbol, and warn of any."""
+        firsts = codes.values[codes.starts].min(axis=1)
+        suspects = np.flatnonzero(firsts >= self.unknown).tolist()
+        blank = [k for k in suspects if codes.take([k]).frames().min() >= self.unknown]
+        if blank:
+            found = [*dict.fromkeys(sequences[blank[0]].ravel().tolist())]
+            warnings.warn(
+                f"Sequence {blank[0]} has no symbol that fit saw ({len(blank)} of "
+                f"{len(codes)} have none), so it tells nothing of its class. It has "
+                f"{found[:_SYMBOLS_SHOWN]!r:.200}, and fit saw "
+                f"{self.streams[0][:_SYMBOLS_SHOWN].tolist()!r:.200}, among others.",
+                stacklevel=4,
+            )
+        return np.array(blank, dtype=int)
+
+    @cached_property
+    def _tables(self) -> list[dict[Any, int]]:
+        """Per stream, the code of each text."""
+        tables = []
+        for symbols, first in zip(self.streams, offsets_of(self.sizes), strict=True):
+            table = {text: first + k for k, text in enumerate(symbols.tolist())}
+            # Files of release 0.1.0 spell a whole float beside text as "404.0".
+            floats = [text for text in table if re.fullmatch(r"-?\d+\.0", text)]
+            tables.append({text[:-2]: table[text] for text in floats} | table)
+        return tables
+
+    def _find(self, stream: int, values: np.ndarray) -> np.ndarray:
+        symbols, unknown = self.streams[stream], self.unknown
+        if self.is_text and not values.dtype == symbols.dtype == "U1":
+            texts = (
+                values if values.dtype.kind in "UO" else map(as_text, values.tolist())
+            )
+            return np.fromiter(
+                map(self._tables[stream].get, texts, repeat(unknown)), int
+            )
+        numbers = _as_numbers(values)
         if numbers is not None and self._lookups[stream] is not None:
             return self._lookups[stream].take(numbers + 1, mode="clip")
         places = np.searchsorted(symbols, values).clip(max=len(symbols) - 1)
@@ -75,7 +131,7 @@ class Alphabet(Immutable):
         lookups = []
         for symbols, first in zip(self.streams, offsets_of(self.sizes), strict=True):
             numbers, lookup = _as_numbers(symbols), None
-            if numbers is not None and numbers[0] >= 0 and numbers[-1] < _MAX_LOOKUP:
+            if numbers is not None and _are_small(numbers):
                 lookup = np.full(numbers[-1] + 3, self.sizes.sum(), dtype=np.intc)
                 lookup[numbers + 1] = first + np.arange(len(symbols))
             lookups.append(lookup)
@@ -88,23 +144,46 @@ class Alphabet(Immutable):
 def find_alphabet(packed: Packed) -> Alphabet:
     found: list[list[np.ndarray]] = [[] for _ in range(packed.values.shape[1])]
     for _, chunk in packed.chunks():
-        for symbols, values in zip(found, _plain(chunk.frames()).T, strict=True):
-            symbols.append(_distinct(values))
-    return Alphabet([np.unique(np.concatenate(symbols)) for symbols in found])
+        for symbols, values in zip(found, chunk.frames().T, strict=True):
+            symbols.append(_distinct(_plain(values[_present(values)])))
+    streams = [_distinct(np.concatenate(symbols)) for symbols in found]
+    for stream, size in enumerate(map(len, streams)):
+        if not size:
+            raise ValueError(
+                f"Every symbol in column {stream} is missing. Leave it out."
+            )
+    return Alphabet(streams)
+
+
+def _present(values: np.ndarray) -> Any:
+    """Return an index of the symbols that are not missing."""
+    if values.dtype.kind not in "fO":
+        return slice(None)
+    return (
+        ~np.isnan(values)
+        if values.dtype.kind == "f"
+        else np.not_equal(values, np.array(None))
+    )
 
 
 def _distinct(values: np.ndarray) -> np.ndarray:
+    if values.dtype == object:
+        return np.array(sorted(set(values)), dtype=object)
     numbers = _as_numbers(values)
-    if numbers is None or numbers.min() < 0 or numbers.max() >= _MAX_LOOKUP:
+    if numbers is None or not _are_small(numbers):
         return np.unique(values)
     return np.flatnonzero(np.bincount(numbers)).astype(numbers.dtype).view(values.dtype)
 
 
-def _plain(frames: np.ndarray) -> np.ndarray:
-    kind = frames.dtype.kind
-    if kind == "U" or (kind == "f" and not is_whole(frames).all()):
-        return frames
-    return frames.astype(np.int64, copy=False)
+def _are_small(numbers: np.ndarray) -> bool:
+    return len(numbers) > 0 and numbers.min() >= 0 and numbers.max() < _MAX_LOOKUP
+
+
+def _plain(values: np.ndarray) -> np.ndarray:
+    kind = values.dtype.kind
+    if kind in "UO" or (kind == "f" and not is_whole(values).all()):
+        return values
+    return values.astype(np.int64, copy=False)
 
 
 def _as_numbers(symbols: np.ndarray) -> np.ndarray | None:

@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
 
-from .parameters import check_number, is_option, is_per_key, per_key
-from .reading import is_present
+from .parameters import by_key, check_number, is_option, is_per_key, per_key
 from .sequences import Sequences
+from .values import is_present
 
 
 class Examples(NamedTuple):
@@ -17,16 +18,64 @@ class Examples(NamedTuple):
     sequences: Sequences
     labels: np.ndarray
     weights: np.ndarray
+    groups: np.ndarray | None  # numbered in their sorted order
 
 
 def read_examples(
-    sequences: Sequences, y: Any, sample_weight: Any, name: str
+    sequences: Sequences,
+    y: Any,
+    name: str,
+    *,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    groups: Any = None,
 ) -> Examples:
-    """Read the labels and weights, and leave out what has a weight of zero."""
+    """Read the labels, weights and groups, and leave out what has no weight."""
     labels = read_labels(y, sequences, name)
     weights = read_weights(sample_weight, len(sequences))
+    if class_weight is not None:
+        weights = weights * _class_weights(class_weight, labels, weights)
+    numbers = None if groups is None else _read_groups(groups, len(sequences))
     kept = slice(None) if weights.all() else weights > 0
-    return Examples(sequences[kept], labels[kept], weights[kept])
+    return Examples(
+        sequences[kept],
+        labels[kept],
+        weights[kept],
+        None if numbers is None else numbers[kept],
+    )
+
+
+def _class_weights(
+    class_weight: Any, labels: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Return the weight of each label's class."""
+    class_weight, counted = by_key(class_weight), weights > 0
+    if isinstance(class_weight, dict):
+        for value in class_weight.values():
+            check_number("class_weight", value, 0)
+    elif not is_option(class_weight, "balanced"):
+        raise ValueError(
+            f"class_weight must be None, 'balanced' or a dict, got {class_weight!r}."
+        )
+    classes, indices = np.unique(labels[counted], return_inverse=True)
+    factors = np.zeros(len(labels))
+    factors[counted] = compute_class_weight(
+        class_weight, classes=classes, y=labels[counted], sample_weight=weights[counted]
+    )[indices]
+    if not factors.any():
+        raise ValueError("class_weight must be above 0 for at least one class.")
+    return factors
+
+
+def _read_groups(groups: Any, n_sequences: int) -> np.ndarray:
+    groups = np.asarray(groups)
+    if groups.shape != (n_sequences,):
+        raise ValueError(
+            f"groups must have shape ({n_sequences},), got {groups.shape}."
+        )
+    if groups.dtype.kind in "Of" and not (present := is_present(groups)).all():
+        raise ValueError(f"The group of sequence {present.argmin()} is missing.")
+    return np.unique(groups, return_inverse=True)[1]
 
 
 def read_labels(y: Any, sequences: Sequences, name: str) -> np.ndarray:
@@ -34,6 +83,11 @@ def read_labels(y: Any, sequences: Sequences, name: str) -> np.ndarray:
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
     given = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if given.ndim and len(given) and np.size(given[0]) == sequences.lengths[0] > 1:
+        raise ValueError(
+            f"{name} takes one label for each sequence, but y has a label for each "
+            "frame. Cut the recordings where their label changes."
+        )
     if given.dtype.kind in "Of" and not (present := is_present(given)).all():
         raise ValueError(f"Input y contains NaN: label {present.argmin()} is missing.")
     # pandas' nullable integers and booleans would otherwise become floats.

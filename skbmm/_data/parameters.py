@@ -10,10 +10,14 @@ import numpy as np
 _MAX_VALUES = 1 << 28  # in one table: 2 GiB of doubles
 
 
+class TooLargeError(ValueError):
+    """A model or a result that would exhaust memory."""
+
+
 def check_size(n_values: float, what: str, advice: str) -> None:
     """Refuse, before allocating it, a table that would exhaust memory."""
     if n_values > _MAX_VALUES:
-        raise ValueError(
+        raise TooLargeError(
             f"{what} would take {n_values:.3g} numbers, and the limit on memory is "
             f"{_MAX_VALUES:.3g}. {advice}"
         )

@@ -7,6 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._hmm.packed import Packed, offsets_of
+from .containers import (
+    as_frames,
+    column_names,
+    is_nested_table,
+    join,
+    nested_rows,
+    unpad,
+)
 
 
 class Sequences:
@@ -52,14 +60,24 @@ class Sequences:
 
     def __init__(self, sequences: Iterable[Any]) -> None:
         if isinstance(sequences, np.ndarray) and sequences.ndim == 3:
-            self.frames, self.starts, self.lengths = _unpad(sequences)
+            self.frames, self.starts, self.lengths = unpad(sequences)
             return
-        if isinstance(sequences, str) or hasattr(sequences, "columns"):
+        if is_nested_table(sequences):
+            self.frames, self.lengths, _ = join(nested_rows(sequences))
+            names = column_names(sequences)
+            if names and len(names) == self.frames.shape[1]:
+                self.feature_names = names
+        elif isinstance(sequences, str) or hasattr(sequences, "columns"):
             raise ValueError(
                 f"Expected several sequences, but got one {type(sequences).__name__}. "
                 "If it is a single sequence, wrap it in a list."
             )
-        self.frames, self.lengths, self.feature_names = _join(list(sequences))
+        else:
+            # Arrow's own items are scalars that NumPy cannot read.
+            items = (
+                np.asarray(sequences) if hasattr(sequences, "to_pylist") else sequences
+            )
+            self.frames, self.lengths, self.feature_names = join(list(items))
         self.starts = offsets_of(self.lengths)
 
     @classmethod
@@ -77,7 +95,7 @@ class Sequences:
         -------
         Sequences
         """
-        frames = _as_frames(X, "X")
+        frames = as_frames(X, "X")
         counts = np.asarray(lengths)
         if counts.ndim != 1 or counts.dtype.kind not in "iu" or (counts < 0).any():
             raise ValueError("lengths must be a 1-D array of non-negative integers.")
@@ -143,95 +161,3 @@ class Sequences:
             f"<{type(self).__name__}: {len(self)} sequences, "
             f"{self.lengths.sum()} frames, {self.frames.shape[1]} features>"
         )
-
-
-def column_names(table: Any) -> tuple[str, ...] | None:
-    """Return a data frame's column names, if they are all strings."""
-    names = tuple(getattr(table, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
-
-
-def _characters(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype="<U1")
-
-
-def _as_frames(item: Any, name: str) -> np.ndarray:
-    if isinstance(item, str):
-        item = _characters(item)
-    elif isinstance(item, np.ma.MaskedArray):
-        item = np.ma.filled(item.astype(float), np.nan)
-    try:
-        frames = item if isinstance(item, np.memmap) else np.asarray(item)
-    except ValueError as error:
-        raise ValueError(f"The frames of {name} differ in size.") from error
-    if frames.dtype.kind == "U" and isinstance(item, list) and (frames == "nan").any():
-        frames = np.asarray(item, dtype=object)  # or a missing value becomes a word
-    if frames.ndim == 0:
-        raise ValueError(
-            f"Expected several sequences, but {name} is a single value, {item!r}. "
-            "If X is one sequence, wrap it in a list."
-        )
-    if frames.ndim > 2:
-        raise ValueError(
-            f"Expected {name} to have shape (n_frames, n_features), got {frames.shape}."
-        )
-    return frames[:, None] if frames.ndim == 1 else frames
-
-
-def _join(items: list[Any]) -> tuple[np.ndarray, np.ndarray, tuple[str, ...] | None]:
-    """Return the stacked frames, lengths and column names of the items."""
-    if not items:
-        return np.empty((0, 1)), np.empty(0, dtype=np.int64), None
-    kinds = set(map(type, items))
-    if kinds <= {str, np.str_}:
-        return _characters("".join(items))[:, None], _lengths(items), None
-    if kinds == {np.ndarray}:
-        try:
-            return _as_frames(np.concatenate(items), "X"), _lengths(items), None
-        except (ValueError, TypeError):
-            pass  # the loop below finds the sequence at fault
-
-    arrays = [_as_frames(item, f"sequence {k}") for k, item in enumerate(items)]
-    filled = [(k, array) for k, array in enumerate(arrays) if len(array)]
-    if not filled:
-        return np.empty((0, 1)), _lengths(arrays), None
-    first, width = filled[0][0], filled[0][1].shape[1]
-    columns = None
-    for k, array in filled:
-        names = column_names(items[k])
-        columns = columns or names
-        if names and names != columns:
-            raise ValueError(
-                f"Sequence {k} has columns {list(names)}, but earlier sequences "
-                f"have {list(columns or ())}."
-            )
-        if array.shape[1] != width:
-            transposed = len(array) == len(arrays[first])
-            raise ValueError(
-                f"Sequence {k} has {array.shape[1]} features, but sequence {first} "
-                f"has {width}.{TRANSPOSE_HINT if transposed else ''}"
-            )
-    return np.concatenate([array for _, array in filled]), _lengths(arrays), columns
-
-
-TRANSPOSE_HINT = (
-    " Time must be the first axis, as in (n_frames, n_features): try transposing "
-    "each sequence."
-)
-
-
-def _lengths(items: list[Any]) -> np.ndarray:
-    return np.fromiter(map(len, items), dtype=np.int64, count=len(items))
-
-
-def _unpad(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    if isinstance(block, np.ma.MaskedArray):
-        block = np.ma.filled(block.astype(float), np.nan)
-    n_sequences, n_frames, n_features = block.shape
-    lengths = np.full(n_sequences, n_frames, dtype=np.int64)
-    if block.dtype.kind == "f" and block.size:
-        for k in np.flatnonzero(np.isnan(block[:, -1]).all(axis=1)):
-            real = np.flatnonzero(~np.isnan(block[k]).all(axis=1))
-            lengths[k] = real[-1] + 1 if len(real) else 0
-    frames = block.reshape(n_sequences * n_frames, n_features)
-    return frames, np.arange(n_sequences, dtype=np.int64) * n_frames, lengths

@@ -11,16 +11,19 @@ from .vocabulary import Vocabulary
 MAX_STATES = 10_000
 
 
-def read_topology(topology: Any) -> str | np.ndarray:
-    """Return a topology's name, or its matrix of allowed moves."""
+def read_topology(topology: Any) -> str | np.ndarray | None:
+    """Return a topology's name or matrix of allowed moves, or None for "auto"."""
+    if is_option(topology, "auto"):
+        return None
     if is_option(topology, *TOPOLOGIES):
         return topology
     moves = np.asarray(topology)
     square = moves.ndim == 2 and 0 < len(moves) == moves.shape[1]
     if not (square and moves.dtype.kind in "biuf" and (moves >= 0).all()):
         raise ValueError(
-            f"topology must be one of {list(TOPOLOGIES)}, or a square matrix that is "
-            f"positive where a move is allowed and zero elsewhere, got {topology!r}."
+            f"topology must be one of {['auto', *TOPOLOGIES]}, or a square matrix that "
+            "is positive where a move is allowed and zero elsewhere, got "
+            f"{topology!r}."
         )
     check_moves(moves > 0)
     return moves > 0

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 
 from .._data.parameters import is_option
 from .._data.reading import Input, InputForm, read_input
+from .._data.values import Content
 from .linked_sequences import LinkedSequences
 
 Result = TypeVar("Result")
@@ -30,9 +31,13 @@ class SequenceEstimator(BaseEstimator, Generic[Result]):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = True
         tags.input_tags.categorical = self._reads_symbols
-        tags.input_tags.positive_only = self._reads_symbols
         return tags
+
+    @property
+    def _content(self) -> Content:
+        return "symbols" if self._reads_symbols else "numbers"
 
     def _read(self, X: Any, form: InputForm | None = None) -> Input:
         """Check X, for `fit` or else against the `form` that it saw."""
@@ -42,7 +47,7 @@ class SequenceEstimator(BaseEstimator, Generic[Result]):
                 f"{name} cannot take the output of DependencySelector, which belongs "
                 "last before a BMMClassifier."
             )
-        return read_input(X, name, symbols=self._reads_symbols, form=form)
+        return read_input(X, name, self._content, form)
 
     def _keep(self, form: InputForm, result: Result) -> Self:
         """Become fitted. Subclasses add the public attributes of their result."""

@@ -1,5 +1,6 @@
 """Buried Markov models."""
 
+from types import SimpleNamespace
 from typing import Any
 
 from .._data.labels import Examples
@@ -8,7 +9,6 @@ from .._hmm.workers import Workers
 from .._recipes.buried.bmm import Selection, fit_buried, fit_selected
 from .._recipes.caching import Cache
 from .._recipes.fitted import FittedModel
-from .._recipes.task import make_task
 from . import settings
 from .classifier import BaseHMMClassifier
 from .linked_sequences import LinkedSequences
@@ -109,7 +109,7 @@ class BMMClassifier(BaseHMMClassifier):
         debias: bool = True,
         link_shrinkage: float = 50.0,
         n_context_classes: int = 1,
-        topology: Any = "left-right",
+        topology: Any = "auto",
         covariance_type: str = "diag",
         var_floor: float | str = "auto",
         silence: bool | str = "auto",
@@ -118,7 +118,8 @@ class BMMClassifier(BaseHMMClassifier):
         training: str = "baum-welch",
         criterion: str = "mmi",
         class_prior: Any = None,
-        max_iter: int = 20,
+        class_weight: Any = None,
+        max_iter: int = 100,
         tol: float = 0.02,
         memory: Any = None,
         n_jobs: int | None = None,
@@ -146,6 +147,7 @@ class BMMClassifier(BaseHMMClassifier):
         self.training = training
         self.criterion = criterion
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.max_iter = max_iter
         self.tol = tol
         self.memory = memory
@@ -153,31 +155,24 @@ class BMMClassifier(BaseHMMClassifier):
         self.verbose = verbose
 
     def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel:
-        trainings = *settings.TRAININGS, "fixed-alignment"
-        procedure = settings.read_procedure(self, trainings=trainings)
-        mixtures, rules = settings.read_mixtures(self), settings.read_link_rules(self)
-        regression = settings.read_regression(self)
-        if isinstance(examples.sequences, LinkedSequences):
-            selection = examples.sequences.selection
-            self._refuse_conflicts(selection)
-            lexicon = selection.hmm_parameters["lexicon"]
-            task = make_task(
-                examples, workers, lexicon=lexicon, class_prior=self.class_prior
-            )
-            return fit_selected(task, selection, regression, procedure, workers)
-        task = settings.read_task(self, examples, workers)
-        layout, cache = settings.read_layout(self, task), Cache(self.memory)
-        return fit_buried(
-            task, layout, mixtures, rules, regression, procedure, workers, cache
-        )
+        own = settings.read_buried(self)
+        if not isinstance(examples.sequences, LinkedSequences):
+            task = settings.read_task(self, examples, workers)
+            return fit_buried(task, own, workers, Cache(self.memory))
+        selection = examples.sequences.selection
+        self._refuse_conflicts(selection)
+        hmm = SimpleNamespace(**selection.hmm_parameters)
+        ours = SimpleNamespace(**self.get_params() | _structure(selection))
+        task = settings.read_task(ours, examples, workers)
+        return fit_selected(task, selection, settings.read_buried(ours, hmm), workers)
 
     def _refuse_conflicts(self, selection: Selection) -> None:
         """Refuse a structure of our own that an earlier selector's contradicts."""
-        given = {name: selection.hmm_parameters[name] for name in _STRUCTURE}
         defaults = BMMClassifier().get_params()
-        for name, theirs in (given | selection.link_parameters).items():
+        for name, theirs in _structure(selection).items():
             own = getattr(self, name)
-            if not (same_value(own, defaults[name]) or same_value(own, theirs)):
+            agreeing = defaults[name], theirs, getattr(selection.choices, name, theirs)
+            if not any(same_value(own, value) for value in agreeing):
                 direct = name in (*selection.link_parameters, "n_states", "n_mix")
                 raise ValueError(
                     f"BMMClassifier has {name}={own!r}, but its links were chosen with "
@@ -185,3 +180,9 @@ class BMMClassifier(BaseHMMClassifier):
                     f"{name if direct else f'estimator=GMMHMMClassifier({name}=...)'} "
                     "on the DependencySelector step instead."
                 )
+
+
+def _structure(selection: Selection) -> dict[str, Any]:
+    """Return the parameters that a selector settles for the classifier after it."""
+    of_hmm = {name: selection.hmm_parameters[name] for name in _STRUCTURE}
+    return of_hmm | selection.link_parameters

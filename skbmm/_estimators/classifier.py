@@ -18,12 +18,13 @@ from .._hmm.packed import Packed
 from .._hmm.workers import Workers
 from .._parallel import Pool
 from .._recipes import sampling
-from .._recipes.calibration import normalise
 from .._recipes.fitted import FittedModel
 from .._recipes.rejection import confidence
+from .._recipes.scaling import normalise
 from .._recipes.sizing import check_lattice
 from . import settings
 from .base import SequenceEstimator, result_of
+from .doubts import warn_of_training
 from .stream import Stream
 from .word_models import WordModel, WordModels
 
@@ -36,7 +37,13 @@ class BaseHMMClassifier(
     algorithm: str
     n_jobs: int | None
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Train a model for each class.
 
         Parameters
@@ -48,15 +55,22 @@ class BaseHMMClassifier(
             The class of each sequence.
         sample_weight : array-like of shape (n_sequences,), default=None
             How many times each sequence counts: 2 is a repeat, and 0 leaves it out.
+        groups : array-like of shape (n_sequences,), default=None
+            The speaker, subject or device of each sequence. When `fit` holds sequences
+            out, to choose and to calibrate, it keeps each group on one side.
 
         Returns
         -------
         self
         """
         name, data = type(self).__name__, self._read(X)
-        examples = settings.read_training_data(self, data, y, sample_weight, name)
+        examples = settings.read_training_data(
+            self, data, y, sample_weight, groups, name
+        )
         with settings.open_pool(self, name) as workers:
-            return self._keep(data.form, self._run_recipe(examples, workers))
+            fitted = self._run_recipe(examples, workers)
+        warn_of_training(fitted.history, data, name)
+        return self._keep(data.form, fitted)
 
     @abstractmethod
     def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel: ...
@@ -96,9 +110,14 @@ class BaseHMMClassifier(
         with Pool(self.n_jobs) as workers:
             return self._result.log_likelihoods(packed, self.algorithm, workers)
 
-    def _logits(self, packed: Packed) -> np.ndarray:
+    def _logits(self, sequences: Sequences) -> np.ndarray:
+        fitted, packed = self._result, self._result.encode(sequences)
         with Pool(self.n_jobs) as workers:
-            return self._result.logits(packed, self.algorithm, workers)
+            logits = fitted.logits(packed, self.algorithm, workers)
+        if fitted.alphabet is not None:
+            blank = fitted.alphabet.find_blank(sequences, packed)
+            logits[blank] = fitted.calibration.log_priors
+        return logits
 
     def log_likelihood(self, X: Any) -> np.ndarray:
         """Return the log-likelihood of each sequence under each class's model.
@@ -110,7 +129,8 @@ class BaseHMMClassifier(
         Returns
         -------
         ndarray of shape (n_sequences, n_classes)
-            Natural logarithms, by `algorithm`, without priors or calibration.
+            Natural logarithms, by `algorithm`, without priors or calibration. This
+            is the exact density: missing values are left out, but wild ones count.
         """
         return self._log_likelihoods(self._encode(X))
 
@@ -125,7 +145,7 @@ class BaseHMMClassifier(
         -------
         ndarray of shape (n_sequences, n_classes)
         """
-        return normalise(self._logits(self._encode(X)))
+        return normalise(self._logits(self._read_fitted(X)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the calibrated probability of each class.
@@ -152,15 +172,15 @@ class BaseHMMClassifier(
         -------
         ndarray of shape (n_sequences,)
         """
-        words = self._logits(self._encode(X)).argmax(axis=1)
+        words = self._logits(self._read_fitted(X)).argmax(axis=1)
         return self.classes_[words]
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return the confidence that each sequence belongs to any known class.
 
-        It is high if one class fits well and the others do not, and it does not
-        grow with the length. To reject unknown input, choose a threshold on
-        held-out data.
+        It is the best class's log-likelihood a frame, less that of a background
+        model which fits anything a little. To reject unknown input, choose a
+        threshold on held-out data.
 
         Parameters
         ----------
@@ -169,18 +189,17 @@ class BaseHMMClassifier(
         Returns
         -------
         ndarray of shape (n_sequences,)
-            At most zero. Higher is surer.
+            Higher is surer.
         """
-        packed, fitted = self._encode(X), self._result
+        packed = self._encode(X)
         with Pool(self.n_jobs) as workers:
-            scores = fitted.scores(packed, self.algorithm, workers)
-            return confidence(fitted.model, packed, scores, workers)
+            return confidence(self._result, packed, self.algorithm, workers)
 
     def _read_with_words(self, X: Any, y: Any) -> tuple[Packed, np.ndarray]:
         sequences = self._read_fitted(X)
         packed = self._result.encode(sequences)
         if y is None:
-            return packed, self._logits(packed).argmax(axis=1)
+            return packed, self._logits(sequences).argmax(axis=1)
         labels = read_labels(y, sequences, type(self).__name__)
         return packed, class_indices(self.classes_, labels)
 
@@ -278,8 +297,7 @@ class BaseHMMClassifier(
         """Draw sequences from the models.
 
         For realistic ones, fit with ``criterion="ml"``: discriminative training gives
-        up likeness for accuracy. Linked features stay within three times their usual
-        range.
+        up likeness for accuracy. Linked features never become wild.
 
         Parameters
         ----------

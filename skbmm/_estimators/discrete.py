@@ -34,12 +34,15 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         Spells each class as a list of units, whose states the classes then share. A
         word that is only in the lexicon is a class too.
     class_prior : dict, list, "uniform" or None, default=None
-        By default, the classes' shares of the training data.
+        By default, the classes' shares of the weighted training data.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies the weight of each class's examples. "balanced" gives every class
+        the same total.
     algorithm : {"forward", "viterbi", "any-path"}, default="forward"
         Score by all paths, or by the best one. "any-path" takes the frames as
         independent, which is faster and less accurate.
     training : {"baum-welch", "viterbi"}, default="baum-welch"
-    max_iter : int, default=20
+    max_iter : int, default=100
         The most iterations of each stage of training.
     tol : float, default=1e-3
         EM stops when the penalised log-likelihood per frame gains less than this.
@@ -82,13 +85,14 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         self,
         n_states: Any = "auto",
         *,
-        alpha: float = 0.1,
+        alpha: float | str = "auto",
         topology: Any = "auto",
         lexicon: Any = None,
         algorithm: str = "forward",
         training: str = "baum-welch",
         class_prior: Any = None,
-        max_iter: int = 20,
+        class_weight: Any = None,
+        max_iter: int = 100,
         tol: float = 1e-3,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -100,6 +104,7 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         self.algorithm = algorithm
         self.training = training
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.max_iter = max_iter
         self.tol = tol
         self.n_jobs = n_jobs
@@ -115,6 +120,5 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
     def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel:
         alpha = settings.read_alpha(self)
         procedure = settings.read_procedure(self)
-        task = settings.read_task(self, examples, workers, symbols=True)
-        layout = settings.read_layout(self, task)
-        return fit_discrete(task, layout, alpha, procedure, workers)
+        task = settings.read_task(self, examples, workers)
+        return fit_discrete(task, alpha, procedure, workers)

@@ -38,14 +38,17 @@ class GMMHMMClassifier(BaseHMMClassifier):
         Spells each class as a list of units, whose states the classes then share. A
         word that is only in the lexicon is a class too.
     class_prior : dict, list, "uniform" or None, default=None
-        By default, the classes' shares of the training data.
+        By default, the classes' shares of the weighted training data.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies the weight of each class's examples. "balanced" gives every class
+        the same total.
     algorithm : {"forward", "viterbi"}, default="forward"
         Score by all paths, or by the best one.
     training : {"baum-welch", "viterbi"}, default="baum-welch"
     criterion : {"ml", "mmi", "mce"}, default="ml"
         Stop at maximum likelihood, or go on to maximum mutual information or minimum
         classification error.
-    max_iter : int, default=20
+    max_iter : int, default=100
         The most iterations of each stage of training.
     tol : float, default=0.02
         EM stops when the penalised log-likelihood per frame gains less than this.
@@ -90,7 +93,7 @@ class GMMHMMClassifier(BaseHMMClassifier):
         n_states: Any = "auto",
         n_mix: int | str = "auto",
         *,
-        topology: Any = "left-right",
+        topology: Any = "auto",
         covariance_type: str = "diag",
         var_floor: float | str = "auto",
         silence: bool | str = "auto",
@@ -99,7 +102,8 @@ class GMMHMMClassifier(BaseHMMClassifier):
         training: str = "baum-welch",
         criterion: str = "ml",
         class_prior: Any = None,
-        max_iter: int = 20,
+        class_weight: Any = None,
+        max_iter: int = 100,
         tol: float = 0.02,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -115,6 +119,7 @@ class GMMHMMClassifier(BaseHMMClassifier):
         self.training = training
         self.criterion = criterion
         self.class_prior = class_prior
+        self.class_weight = class_weight
         self.max_iter = max_iter
         self.tol = tol
         self.n_jobs = n_jobs
@@ -126,5 +131,4 @@ class GMMHMMClassifier(BaseHMMClassifier):
             settings.read_procedure(self),
         )
         task = settings.read_task(self, examples, workers)
-        layout = settings.read_layout(self, task)
-        return fit_gaussian(task, layout, mixtures, procedure, workers)
+        return fit_gaussian(task, mixtures, procedure, workers)

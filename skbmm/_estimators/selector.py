@@ -19,6 +19,7 @@ from .base import (
     template_of,
     with_result,
 )
+from .buried import BMMClassifier
 from .gaussian import GMMHMMClassifier
 from .linked_sequences import link
 
@@ -130,7 +131,13 @@ class DependencySelector(SequenceTransformerMixin, SequenceEstimator[Selection])
         tags.target_tags.required = True
         return tags
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Train the bootstrap HMM, and choose the links of its states.
 
         Parameters
@@ -139,22 +146,27 @@ class DependencySelector(SequenceTransformerMixin, SequenceEstimator[Selection])
         y : array-like of shape (n_sequences,)
         sample_weight : array-like of shape (n_sequences,), default=None
             How many times each sequence counts.
+        groups : array-like of shape (n_sequences,), default=None
+            The speaker, subject or device of each sequence. When `fit` holds sequences
+            out, to choose and to calibrate, it keeps each group on one side.
 
         Returns
         -------
         self
         """
-        name, rules = type(self).__name__, settings.read_link_rules(self)
+        name = type(self).__name__
         hmm = template_of(self, GMMHMMClassifier, "n_states", "n_mix")
-        mixtures, procedure = settings.read_mixtures(hmm), settings.read_procedure(hmm)
         parameters = hmm.get_params(), {k: getattr(self, k) for k in LINK_PARAMETERS}
+        # Choices are judged by the classifier that is likeliest to follow.
+        buried = settings.read_buried(BMMClassifier(**parameters[1]), hmm)
         data = self._read(X)
-        examples = settings.read_training_data(hmm, data, y, sample_weight, name)
+        examples = settings.read_training_data(
+            hmm, data, y, sample_weight, groups, name
+        )
         with settings.open_pool(hmm, name) as workers:
             task = settings.read_task(hmm, examples, workers)
-            layout, cache = settings.read_layout(hmm, task), Cache(self.memory)
             selection = select_links(
-                task, layout, mixtures, rules, procedure, workers, cache, parameters
+                task, buried, workers, Cache(self.memory), parameters
             )
         return self._keep(data.form, selection)
 

@@ -4,17 +4,23 @@ Each function takes an estimator for its public parameters alone, so a transform
 reads the classifier that it holds exactly as that classifier reads itself.
 """
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from .._data.alphabet import find_alphabet
-from .._data.labels import Examples, read_examples
+from .._data.labels import Examples, class_indices, read_examples, read_priors
 from .._data.parameters import check_n_jobs, check_number, check_option, is_option
 from .._data.reading import Input, warn_of_table
 from .._data.topology import read_n_states, read_topology
+from .._data.vocabulary import Vocabulary, read_vocabulary
+from .._hmm.corpus import make_corpus
 from .._hmm.workers import Workers
 from .._parallel import Pool
+from .._recipes.buried.bmm import BuriedSettings
 from .._recipes.settings import Layout, LinkRules, Mixtures, Procedure, Regression
-from .._recipes.task import Task, make_task
+from .._recipes.task import Task
 
 MAX_MIX = 1024
 MAX_LAG = 1000
@@ -41,43 +47,56 @@ def check_scoring(classifier: Any) -> None:
     check_n_jobs(classifier.n_jobs)
 
 
+def _emits_symbols(classifier: Any) -> bool:
+    return hasattr(classifier, "alpha")
+
+
 def _algorithms(classifier: Any) -> tuple[str, ...]:
-    emits_symbols = hasattr(classifier, "alpha")
-    return (
-        ("forward", "viterbi", "any-path") if emits_symbols else ("forward", "viterbi")
-    )
+    return "forward", "viterbi", *["any-path"] * _emits_symbols(classifier)
 
 
 def read_training_data(
-    estimator: Any, data: Input, y: Any, sample_weight: Any, name: str
+    estimator: Any, data: Input, y: Any, sample_weight: Any, groups: Any, name: str
 ) -> Examples:
     warn_of_table(data.is_table, estimator.n_states)
-    return read_examples(data.sequences, y, sample_weight, name)
-
-
-def read_task(
-    estimator: Any, examples: Examples, workers: Workers, *, symbols: bool = False
-) -> Task:
-    return make_task(
-        examples,
-        workers,
-        lexicon=estimator.lexicon,
-        class_prior=estimator.class_prior,
-        alphabet=find_alphabet(examples.sequences._packed) if symbols else None,
+    return read_examples(
+        data.sequences,
+        y,
+        name,
+        sample_weight=sample_weight,
+        class_weight=estimator.class_weight,
+        groups=groups,
     )
 
 
-def read_layout(estimator: Any, task: Task) -> Layout:
-    silence = getattr(estimator, "silence", False)  # symbols have none
+def read_task(estimator: Any, examples: Examples, workers: Workers) -> Task:
+    """Number the classes, and sort the examples into a corpus."""
+    vocabulary = read_vocabulary(examples.labels, estimator.lexicon)
+    layout = _read_layout(estimator, vocabulary)
+    classes, packed = vocabulary.classes, examples.sequences._packed
+    alphabet = find_alphabet(packed) if _emits_symbols(estimator) else None
+    corpus = make_corpus(
+        packed if alphabet is None else alphabet.encode(packed),
+        class_indices(classes, examples.labels),
+        examples.weights,
+        workers,
+        examples.groups,
+    )
+    counts = np.bincount(corpus.words, corpus.weights, len(classes))
+    priors = read_priors(estimator.class_prior, classes, counts)
+    return Task(corpus, vocabulary, layout, priors, alphabet)
+
+
+def _read_layout(estimator: Any, vocabulary: Vocabulary) -> Layout:
+    silence = False if _emits_symbols(estimator) else estimator.silence
     check_option("silence", silence, True, False, "auto")
-    is_open = task.alphabet is not None and is_option(estimator.topology, "auto")
-    topology = None if is_open else read_topology(estimator.topology)
-    n_states = read_n_states(estimator.n_states, task.vocabulary, topology)
+    topology = read_topology(estimator.topology)
+    n_states = read_n_states(estimator.n_states, vocabulary, topology)
     return Layout(n_states, topology, _unless_auto(silence, bool))
 
 
 def read_procedure(estimator: Any, trainings: tuple[str, ...] = TRAININGS) -> Procedure:
-    criterion = getattr(estimator, "criterion", "ml")  # symbols have no other
+    criterion = "ml" if _emits_symbols(estimator) else estimator.criterion
     check_option("criterion", criterion, "ml", "mmi", "mce")
     check_option("algorithm", estimator.algorithm, *_algorithms(estimator))
     check_option("training", estimator.training, *trainings)
@@ -92,9 +111,10 @@ def read_procedure(estimator: Any, trainings: tuple[str, ...] = TRAININGS) -> Pr
     )
 
 
-def read_alpha(estimator: Any) -> float:
-    check_number("alpha", estimator.alpha, 0, 1e15)
-    return max(float(estimator.alpha), _LEAST_ALPHA)
+def read_alpha(estimator: Any) -> float | None:
+    check_number("alpha", estimator.alpha, 0, 1e15, also=["auto"])
+    alpha = _unless_auto(estimator.alpha, float)
+    return None if alpha is None else max(alpha, _LEAST_ALPHA)
 
 
 def read_mixtures(estimator: Any) -> Mixtures:
@@ -135,3 +155,20 @@ def read_regression(estimator: Any) -> Regression:
     check_number("link_shrinkage", estimator.link_shrinkage, 0, 1e15)
     check_number("n_context_classes", n_classes, 1, MAX_CONTEXT_CLASSES, integer=True)
     return Regression(float(estimator.link_shrinkage), int(n_classes))
+
+
+def read_buried(classifier: Any, hmm: Any = None) -> BuriedSettings:
+    """Read a BMMClassifier, whose HMM is `hmm` or else follows its own parameters."""
+    procedure = read_procedure(classifier, (*TRAININGS, "fixed-alignment"))
+    if hmm is None:
+        training = "viterbi" if procedure.training == "viterbi" else "baum-welch"
+        bootstrap = replace(procedure, training=training, criterion="ml")
+    else:
+        bootstrap = read_procedure(hmm)
+    return BuriedSettings(
+        read_mixtures(classifier if hmm is None else hmm),
+        bootstrap,
+        read_link_rules(classifier),
+        read_regression(classifier),
+        procedure,
+    )

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._data.reading import InputForm, read_input
 from .._hmm.scoring import RunningScore
-from .._recipes.calibration import normalise
 from .._recipes.fitted import FittedModel
+from .._recipes.scaling import normalise
 
 
 class Stream:
@@ -38,8 +38,8 @@ class Stream:
         self._fitted, self._form = fitted, form
         self._score = RunningScore(fitted.model, algorithm)
         self.classes_ = fitted.classes
-        with np.errstate(divide="ignore"):
-            self._latest = np.log(fitted.calibration.priors)
+        self._latest = fitted.calibration.log_priors
+        self._wild = np.zeros((1, form.n_features), dtype=np.int64)
 
     @property
     def n_frames(self) -> int:
@@ -61,10 +61,14 @@ class Stream:
         """
         fitted, frames = self._fitted, self._as_sequence(frames)
         if len(frames):
-            symbols = fitted.alphabet is not None
-            data = read_input([frames], "Stream", symbols=symbols, form=self._form)
-            scores = self._score.extend(fitted.encode(data.sequences))
-            logits = fitted.calibration.logits(scores, np.array([self.n_frames]))
+            data = read_input(
+                [frames], "Stream", fitted.content, self._form, whole=False
+            )
+            packed = fitted.encode(data.sequences)
+            scores, wild = self._score.extend(packed), fitted.count_wild(packed)
+            self._wild += 0 if wild is None else wild
+            lengths, algorithm = np.array([self.n_frames]), self._score.algorithm
+            logits = fitted.logits_of(scores, lengths, algorithm, self._wild)
             self._latest = normalise(logits)[0]
         return self._latest.copy()
 

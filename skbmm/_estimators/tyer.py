@@ -103,7 +103,13 @@ class CodewordTyer(SequenceTransformerMixin, SequenceEstimator[Tying]):
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Train HMMs, align the data with them, and tie the symbols.
 
         Parameters
@@ -112,6 +118,9 @@ class CodewordTyer(SequenceTransformerMixin, SequenceEstimator[Tying]):
         y : array-like of shape (n_sequences,)
         sample_weight : array-like of shape (n_sequences,), default=None
             How many times each sequence counts.
+        groups : array-like of shape (n_sequences,), default=None
+            The speaker, subject or device of each sequence. When `fit` holds sequences
+            out, to choose and to calibrate, it keeps each group on one side.
 
         Returns
         -------
@@ -123,12 +132,13 @@ class CodewordTyer(SequenceTransformerMixin, SequenceEstimator[Tying]):
         hmm = template_of(self, DiscreteHMMClassifier, "n_states")
         procedure = settings.read_procedure(hmm)
         name, data = type(self).__name__, self._read(X)
-        examples = settings.read_training_data(hmm, data, y, sample_weight, name)
+        examples = settings.read_training_data(
+            hmm, data, y, sample_weight, groups, name
+        )
         with settings.open_pool(hmm, name) as workers:
-            task = settings.read_task(hmm, examples, workers, symbols=True)
+            task = settings.read_task(hmm, examples, workers)
             tying = tie_codewords(
                 task,
-                settings.read_layout(hmm, task),
                 settings.read_alpha(hmm),
                 procedure,
                 workers,
@@ -175,15 +185,17 @@ class CodewordTyer(SequenceTransformerMixin, SequenceEstimator[Tying]):
         -------
         Sequences, or a table for a table
             A symbol that `fit` did not see becomes `n_codewords_`, which a
-            classifier will not have seen either.
+            classifier will not have seen either. A missing one stays missing.
         """
         tying = result_of(self)
         tying.alphabet.refuse_bare_words(X)
         data = self._read(X, self._form)
-        codes = tying.alphabet.encode(data.sequences._packed).values
+        packed = tying.alphabet.encode(data.sequences._packed)
+        tying.alphabet.find_blank(data.sequences, packed)
+        codes = packed.values
         tied = np.empty(codes.shape, dtype=np.int32)
         known = np.concatenate(tying.mappings)
         for stream, mapping in enumerate(tying.mappings):
-            table = np.append(known, mapping.max() + 1).astype(np.int32)
+            table = np.append(known, [mapping.max() + 1, -1]).astype(np.int32)
             tied[:, stream] = table[codes[:, stream]]
-        return data.with_frames(tied)
+        return data.with_codes(tied)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .emissions.discrete import DiscreteStates
 from .kernels import vectorised
-from .model import Model
+from .model import Model, Purpose
 from .packed import Packed
 from .scoring import log_likelihoods
 from .workers import Workers
@@ -58,7 +58,9 @@ def any_path_scores(
             scores[rows[part]] = sums[:, : scores.shape[1]]
     if not covered.all():
         rest = packed.take(~covered)
-        scores[~covered] = log_likelihoods(model, rest, "any-path", workers)
+        scores[~covered] = log_likelihoods(
+            model, rest, "any-path", Purpose.EXACT, workers
+        )
     return scores
 
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from .immutable import Immutable
 from .kernels import frames
-from .packed import Packed, split_by_size
+from .packed import Packed, offsets_of, split_by_size
 from .workers import Workers
 
 # Jobs are cut from the data alone, so their sums do not depend on the workers.
 FRAMES_PER_JOB = 1 << 14
+_GOLDEN_RATIO = 1.618033988749895
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Corpus(Immutable):
     packed: Packed
     words: np.ndarray  # (sequences,), the index of each one's class
     weights: np.ndarray  # (sequences,), how many times each counts
+    groups: np.ndarray | None = None  # (sequences,), numbers for speakers or the like
 
     def __len__(self) -> int:
         return len(self.words)
@@ -37,7 +39,9 @@ class Corpus(Immutable):
         return self.packed.values.shape[1]
 
     def take(self, index: Any) -> "Corpus":
-        return Corpus(self.packed.take(index), self.words[index], self.weights[index])
+        groups = None if self.groups is None else self.groups[index]
+        packed = self.packed.take(index)
+        return Corpus(packed, self.words[index], self.weights[index], groups)
 
     def by_word(self) -> list[tuple[int, slice]]:
         """Return each word that has sequences, and where they are."""
@@ -53,39 +57,41 @@ class Corpus(Immutable):
             for part in split_by_size(self.packed.lengths[span], FRAMES_PER_JOB)
         ]
 
-    def balanced(self, size: int) -> "Corpus":
-        """Keep about `size` evenly spaced sequences, shared equally by the words."""
-        spans = self.by_word()
-        spans = spans[:: -(-len(spans) // size)]
-        return self._every(
-            [(span, span.stop - span.start) for _, span in spans], size // len(spans)
-        )
+    def sample_frames(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return at most `size` frames from all over, and their sequences' indices."""
+        n_frames = int(self.packed.lengths.sum())
+        steps = np.arange(min(size, n_frames))
+        # Unevenly, or a periodic signal could show only one of its phases.
+        jitter = steps * _GOLDEN_RATIO % 1 * (len(steps) < n_frames)
+        picks = ((steps + jitter) * (n_frames / len(steps))).astype(np.int64)
+        starts = offsets_of(self.packed.lengths)
+        owners = np.searchsorted(starts, picks, side="right") - 1
+        rows = self.packed.starts[owners] + picks - starts[owners]
+        return self.packed.values[rows], owners
 
     def thinned(self, max_frames: int) -> "Corpus":
         """Keep evenly spaced sequences, up to about `max_frames` for each word."""
-        spans = [span for _, span in self.by_word()]
-        return self._every(
-            [(s, int(self.packed.lengths[s].sum())) for s in spans], max_frames
-        )
-
-    def _every(self, amounts: list[tuple[slice, int]], wanted: int) -> "Corpus":
-        """Step through each span, so as to keep `wanted` of its amount."""
         kept = []
-        for span, amount in amounts:
-            step = min(-(-amount // wanted), span.stop - span.start)
+        for _, span in self.by_word():
+            amount = int(self.packed.lengths[span].sum())
+            step = min(-(-amount // max_frames), span.stop - span.start)
             kept.append(np.arange(span.start + step // 2, span.stop, step))
         return self.take(np.concatenate(kept))
 
 
 def make_corpus(
-    packed: Packed, words: np.ndarray, weights: np.ndarray, workers: Workers
+    packed: Packed,
+    words: np.ndarray,
+    weights: np.ndarray,
+    workers: Workers,
+    groups: np.ndarray | None = None,
 ) -> Corpus:
     """Sort the sequences, merge repeats and drop those of no weight.
 
     Everything after this is then the same, bit for bit, whatever the order of the
     rows, and whether a sequence was repeated or weighted.
     """
-    corpus = Corpus(packed, words, weights)
+    corpus = Corpus(packed, words, weights, groups)
     if not weights.all():
         corpus = corpus.take(weights > 0)
     signatures = _signatures(corpus.packed, workers)
@@ -111,6 +117,8 @@ def make_corpus(
     firsts = np.flatnonzero(~is_repeat)
     merged = corpus.take(firsts)
     merged.weights[:] = np.add.reduceat(corpus.weights, firsts)
+    if merged.groups is not None and corpus.groups is not None:
+        merged.groups[:] = np.minimum.reduceat(corpus.groups, firsts)
     return merged
 
 
@@ -128,7 +136,9 @@ def _chunk_range(_: None, packed: Packed) -> tuple[np.ndarray, np.ndarray]:
 
 def _signatures(packed: Packed, workers: Workers) -> np.ndarray:
     low, high = feature_range(packed, workers)
-    span = np.where(high > low, high / 2 - low / 2, 1.0)
+    varies = high > low  # not so where every value is missing
+    span = np.subtract(high / 2, low / 2, out=np.ones(len(low)), where=varies)
+    low = np.nan_to_num(low, posinf=0.0)
     # Unrelated factors, so that swapping two features' values changes the sum.
     factor = np.cos(np.arange(1.0, len(low) + 1)) / np.maximum(span, 1e-300)
     jobs = [(chunk,) for _, chunk in packed.chunks()]

@@ -14,12 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .immutable import Immutable
-from .kernels import vectorised
+from .kernels import chains, vectorised
 from .packed import offsets_of
 from .topology import Unit, make_unit
 
 # Keeps every allowed move possible, in frames.
 PSEUDO_COUNT = 0.01
+
+_MOST_STOPPING_CHANCES = 1 << 22  # tabulated; longer sequences take the last
 
 # Factors that are not choices. They index past the end of the pool.
 _NEVER, _ALWAYS = -2, -1
@@ -56,6 +58,11 @@ class WordGraphs(Immutable):
         return int(np.diff(self.node_offsets).max())
 
     @property
+    def is_ergodic(self) -> bool:
+        """Whether paths may end in several of a word's own states."""
+        return bool(self.end.sum() > self.n_words * (1 + self.silence))
+
+    @property
     def state_units(self) -> np.ndarray:
         """Each state's unit. Silence, if there is one, is a unit after the others."""
         ends = np.cumsum(self.unit_sizes)
@@ -74,7 +81,11 @@ class WordGraphs(Immutable):
         )
 
     def _products(self, factors: np.ndarray) -> np.ndarray:
-        return np.append(self.choices, [0.0, 1.0])[factors].prod(axis=1)
+        return self._factors[factors].prod(axis=1)
+
+    @cached_property
+    def _factors(self) -> np.ndarray:
+        return np.append(self.choices, [0.0, 1.0])
 
     def nodes(self, word: int) -> slice:
         return slice(self.node_offsets[word], self.node_offsets[word + 1])
@@ -83,17 +94,47 @@ class WordGraphs(Immutable):
         nodes = self.nodes(word)
         return slice(self.arc_offsets[nodes.start], self.arc_offsets[nodes.stop])
 
-    def matrices(self, word: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return a word's start, transition (from, to) and end probabilities."""
+    def _arrays(
+        self, word: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Return a word's start and end, and its arcs' sources, targets and chances."""
         nodes, arcs = self.nodes(word), self.arcs(word)
         degrees = np.diff(self.arc_offsets[nodes.start : nodes.stop + 1])
-        transitions = np.zeros((len(degrees), len(degrees)))
-        targets = np.repeat(np.arange(len(degrees)), degrees)
-        transitions[self.sources[arcs], targets] = self._products(
-            self.arc_factors[arcs]
+        return (
+            self._products(self.start_factors[nodes]),
+            self.end[nodes].astype(float),
+            self.sources[arcs].astype(np.int64),
+            np.repeat(np.arange(len(degrees)), degrees),
+            self._products(self.arc_factors[arcs]),
         )
-        start = self._products(self.start_factors[nodes])
-        return start, transitions, self.end[nodes].copy()
+
+    def matrices(self, word: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return a word's start, transition (from, to) and end probabilities."""
+        start, end, sources, targets, probabilities = self._arrays(word)
+        transitions = np.zeros((len(start), len(start)))
+        transitions[sources, targets] = probabilities
+        return start, transitions, end
+
+    def log_length_chances(self, lengths: np.ndarray) -> np.ndarray:
+        """Return log P(a word can end after so many frames), as (lengths, words).
+
+        A word's likelihood includes it. Without it, what is left is the density of
+        the frames given their number.
+        """
+        table = self._stopping_table
+        return table[np.minimum(lengths, len(table)) - 1]
+
+    @cached_property
+    def _stopping_table(self) -> np.ndarray:
+        most = max(_MOST_STOPPING_CHANCES // self.n_words, 1)
+        columns = [
+            chains.log_stopping_chances(*self._arrays(word), most)
+            for word in range(self.n_words)
+        ]
+        table = np.empty((max(map(len, columns)), self.n_words))
+        for word, column in enumerate(columns):
+            table[: len(column), word], table[len(column) :, word] = column, column[-1]
+        return table
 
     def updated(
         self, start_counts: np.ndarray, arc_counts: np.ndarray, blend: float = 0.0

@@ -16,6 +16,8 @@ ALGORITHMS = {
     "any-path": vectorised.Algorithm.ANY_PATH,
 }
 
+Purpose = vectorised.Purpose
+
 
 class ScoringStates(Protocol):
     """All that scoring and alignment need of an emission family."""
@@ -38,6 +40,15 @@ class ScoringStates(Protocol):
 
 class States(ScoringStates, Protocol):
     """An emission family that can also be trained and sampled."""
+
+    def count_wild(self, packed: Packed) -> np.ndarray:
+        """Count the values unlike any in training, as (sequences, features)."""
+
+    def log_jacobians(self, packed: Packed) -> np.ndarray:
+        """Sum `log_jacobian` over each sequence, less the share of missing values."""
+
+    def broadest(self) -> Self:
+        """Return one state that knows nothing but the range of the frames."""
 
     def updated(self, statistics: np.ndarray) -> Self:
         """Return the states that best explain the statistics."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from .corpus import FRAMES_PER_JOB, Corpus
 from .kernels import vectorised
-from .model import ALGORITHMS, Model
+from .model import ALGORITHMS, Model, Purpose, ScoringStates
 from .packed import Packed, offsets_of, split_by_size
 from .workers import Workers
 
@@ -18,11 +18,11 @@ _MOST_LANES = 16  # sequences side by side, at the widest vector level
 
 
 def log_likelihoods(
-    model: Model, packed: Packed, algorithm: str, workers: Workers
+    model: Model, packed: Packed, algorithm: str, purpose: Purpose, workers: Workers
 ) -> np.ndarray:
     """Return scores of shape (sequences, words), in the kernel's units."""
     if len(packed) == 1:
-        return _score((model, algorithm), packed)
+        return _score((model, algorithm, purpose), packed)
     order = np.argsort(packed.lengths, kind="stable")
     budget = _NODE_FRAMES_PER_JOB // len(model.graphs.states)
     # Enough sequences to fill the vector lanes, unless they are very long.
@@ -32,20 +32,33 @@ def log_likelihoods(
     parts = [order[part] for part in split_by_size(packed.lengths[order], budget)]
     scores = np.empty((len(packed), model.graphs.n_words))
     results = workers.map(
-        _score, (model, algorithm), [(packed.take(p),) for p in parts]
+        _score, (model, algorithm, purpose), [(packed.take(p),) for p in parts]
     )
     for part, result in zip(parts, results, strict=True):
         scores[part] = result
     return scores
 
 
-def _score(common: tuple[Model, str], packed: Packed) -> np.ndarray:
-    model, algorithm = common
-    return vectorised.score(*model.kernel_arguments(packed), ALGORITHMS[algorithm])
+def _score(common: tuple[Model, str, Purpose], packed: Packed) -> np.ndarray:
+    model, algorithm, purpose = common
+    return vectorised.score(
+        *model.kernel_arguments(packed), ALGORITHMS[algorithm], purpose
+    )
+
+
+def condition_on_lengths(
+    scores: np.ndarray, model: Model, lengths: np.ndarray, algorithm: str
+) -> None:
+    """Make scores, in place, those of the frames given their number.
+
+    Otherwise a word that was recorded for less time would win every short window.
+    """
+    if algorithm != "any-path":  # which knows no end
+        scores -= model.graphs.log_length_chances(lengths)
 
 
 def state_scores(model: Model, packed: Packed, workers: Workers) -> Packed:
-    """Return the log-likelihood of every state at every frame, in the kernel's units.
+    """Return every state's score at every frame, as decisions take them.
 
     The result, whose values have shape (frames, states), is what `PrecomputedStates`
     take as frames.
@@ -55,18 +68,20 @@ def state_scores(model: Model, packed: Packed, workers: Workers) -> Packed:
     return Packed(scores, offsets_of(packed.lengths), packed.lengths)
 
 
-def _score_states(model: Model, packed: Packed) -> np.ndarray:
-    return vectorised.score_states(model.states.compiled, *model.states.arrays(packed))
+def _score_states(model: Model[ScoringStates], packed: Packed) -> np.ndarray:
+    return vectorised.score_states(
+        model.states.compiled, *model.states.arrays(packed), Purpose.DECIDING
+    )
 
 
 def align(model: Model, corpus: Corpus, workers: Workers) -> list[np.ndarray]:
     """Return training data's best paths: the nodes of each of the corpus's chunks."""
-    jobs = [(chunk.packed, word, True) for word, chunk in corpus.chunks]
+    jobs = [(chunk.packed, word, Purpose.TRAINING) for word, chunk in corpus.chunks]
     return list(workers.map(_align, model, jobs))
 
 
-def _align(model: Model, packed: Packed, word: int, training: bool) -> np.ndarray:
-    path = vectorised.align(*model.kernel_arguments(packed), word, training)
+def _align(model: Model, packed: Packed, word: int, purpose: Purpose) -> np.ndarray:
+    path = vectorised.align(*model.kernel_arguments(packed), word, purpose)
     return path.astype(np.min_scalar_type(path.max()))
 
 
@@ -78,7 +93,7 @@ def best_paths(
 
 
 def _best_path(model: Model, packed: Packed, word: int) -> np.ndarray:
-    return _align(model, packed, word, False).astype(np.intp)
+    return _align(model, packed, word, Purpose.DECIDING).astype(np.intp)
 
 
 def posteriors(
@@ -89,7 +104,9 @@ def posteriors(
 
 
 def _posteriors(model: Model, packed: Packed, word: int) -> np.ndarray:
-    shares = vectorised.posteriors(*model.kernel_arguments(packed), word)
+    shares = vectorised.posteriors(
+        *model.kernel_arguments(packed), word, Purpose.DECIDING
+    )
     return shares / shares.sum(axis=1, keepdims=True, dtype=float)
 
 
@@ -133,6 +150,7 @@ class RunningScore:
             values,
             len(values) - n_new,
             ALGORITHMS[self.algorithm],
+            Purpose.DECIDING,
             self._carried,
         )
         before, _ = self.model.states.lag_range

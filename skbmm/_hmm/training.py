@@ -1,5 +1,6 @@
 """Likelihood training: one loop for every emission family."""
 
+import math
 from collections.abc import Sequence
 from typing import Generic, NamedTuple
 
@@ -12,6 +13,8 @@ from .packed import Packed
 from .workers import Workers
 
 Paths = Sequence[np.ndarray]  # a node per frame, for each of a corpus's chunks
+
+_MOST_PATIENCE = 10.0  # times the last gain, that later ones are expected to add up to
 
 
 class Statistics(NamedTuple):
@@ -94,8 +97,13 @@ def train(
     max_iter: int,
     tol: float,
     paths: Paths | None = None,
+    patient: bool = False,
 ) -> Training[Trainable]:
-    """Run EM until the penalised log-likelihood per frame gains less than `tol`."""
+    """Run EM until the penalised log-likelihood per frame gains less than `tol`.
+
+    States in no order can start alike, and EM then gains little before it gains much.
+    With `patient`, all the gains still to come must be under `tol`.
+    """
     history: list[float] = []
     converged = False
     while len(history) < max_iter and not converged:
@@ -103,6 +111,17 @@ def train(
         objective = (statistics.log_likelihood + model.log_prior()) / corpus.n_frames
         history.append(objective + model.states.log_jacobian)
         workers.report(f"iteration {len(history)}: log-likelihood {history[-1]:.5f}")
-        converged = len(history) > 1 and bool(abs(history[-1] - history[-2]) < tol)
+        converged = _expected_gain(history, patient) < tol
         model = updated(model, statistics)
     return Training(model, np.array(history), converged)
+
+
+def _expected_gain(history: list[float], patient: bool) -> float:
+    """Return the last gain, or with `patient` the sum of a geometric series from it."""
+    if len(history) < 2 + patient:
+        return math.inf
+    last = abs(float(history[-1] - history[-2]))
+    if not patient:
+        return last
+    ratio = last / max(abs(float(history[-2] - history[-3])), 1e-300)
+    return last / max(1 - ratio, 1 / _MOST_PATIENCE)

@@ -83,6 +83,7 @@ class Array(Field):
 
     def read(self, document: Any, decoder: Decoder, sizes: Sizes) -> Any:
         array = decoder.decode(document)
+        array = np.array(array) if isinstance(array, float) else array
         require(isinstance(array, np.ndarray), "it is not an array")
         require(array.dtype.kind in self._kinds, f"it has type {array.dtype}")
         require(array.ndim in self._shapes, f"it has shape {array.shape}")

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._data.alphabet import Alphabet
 from .._data.reading import InputForm
+from .._data.topology import read_topology
 from .._hmm.emissions.discrete import DiscreteStates
 from .._hmm.emissions.gaussian.regression import Prior
 from .._hmm.emissions.gaussian.scaler import Scaler
@@ -23,15 +24,17 @@ from .._hmm.tying_tree import TyingTree
 from .._hmm.workers import Workers
 from .._recipes.buried.bmm import Selection
 from .._recipes.buried.links import Links
-from .._recipes.calibration import Calibration, normalise
+from .._recipes.calibration import Calibration
 from .._recipes.codebooks import Codebooks
 from .._recipes.fitted import FittedModel
+from .._recipes.scaling import normalise
+from .._recipes.settings import Choices
 from .._recipes.stages import History
 from .._recipes.tying import Tying
+from .._recipes.wild_rates import WildRates
 from .fields import Array, Field, Many, Maybe, Part, Scalar, Value, require
 
 _LABELS = "biufUSOMm"
-_POSITIVE = 5e-324
 _LINK_COLUMNS = "label", "state", "feature", "parent", "lag", "utility", "information"
 
 
@@ -72,7 +75,6 @@ _SCALER = Part(
     factor=Array("f", "D", low=0),
     low=Array("f", "D", low=-np.inf),
     high=Array("f", "D", high=np.inf),
-    roughness=Scalar(float, 0),
 )
 
 
@@ -83,7 +85,7 @@ def _gaussians(gate: Field) -> Part:
         scaler=_SCALER,
         prior=Part(
             Prior,
-            floor=Scalar(float, 0),
+            floor=Array("f", "", "D", low=0),
             variances=Array("f", "s D", low=0),
             strength=Scalar(float, 0),
             ridge=Scalar(float, 0),
@@ -95,6 +97,8 @@ def _gaussians(gate: Field) -> Part:
         link_parents=Array("i", "s D k", low=-1).at("parents"),
         link_lags=Array("i", "s D k").at("lags"),
         context_classes=gate.at("gate"),
+        unlinked=Maybe(Array("f", "two s m v D")),
+        least_log_density=Scalar(float, -np.inf, 0),
     )
 
 
@@ -103,7 +107,7 @@ _SYMBOL_TABLES = Part(
     DiscreteStates,
     probabilities=Array("f", "states symbols", low=0, high=1 + 1e-9),
     stream_sizes=Array("i", "D", low=1).at("sizes"),
-    alpha=Scalar(float, _POSITIVE),
+    alpha=Array("f", "", "states symbols", low=0),
 )
 
 
@@ -113,7 +117,7 @@ def _alphabet(streams: list[np.ndarray]) -> Alphabet:
     return Alphabet(streams)
 
 
-_ALPHABET = Part(_alphabet, streams=Many(Array("ifU", "symbols"), "D"))
+_ALPHABET = Part(_alphabet, streams=Many(Array("ifUO", "symbols"), "D"))
 
 
 def _fitted(graphs: WordGraphs, states: Any, **parts: Any) -> FittedModel:
@@ -150,12 +154,21 @@ def _classifier(emissions: Part, **more: Field) -> Part:
             prior_weight=Scalar(float, 0),
             log_lengths=Array("f", "two W"),
             length_weight=Scalar(float, 0),
+            biases=Maybe(Array("f", "W")),
+            wild_rates=Maybe(
+                Part(
+                    WildRates,
+                    features=Array("b", "cues D"),
+                    rates=Array("f", "cues W", low=1e-300),
+                )
+            ),
         ),
         history=Part(
             History,
             likelihood=Array("f", "iterations", low=-np.inf),
             converged=Scalar(bool),
             discriminative=Array("f", "steps", low=-np.inf),
+            is_guessing=Scalar(bool),
         ),
         **more,
     )
@@ -178,6 +191,12 @@ def _selection(**parts: Any) -> Selection:
     return selection
 
 
+def _choices(topology: Any, **parts: Any) -> Choices:
+    topology = read_topology(topology)
+    require(topology is not None, "the topology is settled")
+    return Choices(topology, **parts)
+
+
 SELECTION = Part(
     _selection,
     bootstrap=GAUSSIAN_MODEL,
@@ -189,6 +208,15 @@ SELECTION = Part(
         information=Array("f", "s D k"),
     ),
     tau_c=Scalar(float, 0, np.inf),
+    choices=Part(
+        _choices,
+        topology=Field(),
+        silence=Scalar(bool),
+        detail=Scalar(float, 0, np.inf),
+        pooling=Value(lambda pooling: pooling in ("all", "word", "state")),
+        trust_all=Scalar(bool),
+        autoregressive=Scalar(bool),
+    ),
     hmm_parameters=_PARAMETERS,
     link_parameters=_PARAMETERS,
 )

@@ -21,6 +21,8 @@ def migrate(value: Any) -> Any:
             inherited = dict(state.get("_inherited", {"dict": []})["dict"])
             if inherited and parameters["algorithm"] == "forward":
                 parameters["algorithm"] = inherited["algorithm"]
+            if inherited and parameters["topology"] == "left-right":
+                parameters["topology"] = "auto"  # the default: it suits any selector
             return {"estimator": name, "parameters": parameters, "fitted": fitted}
         case dict():
             return {key: migrate(item) for key, item in value.items()}
@@ -58,6 +60,7 @@ def _model(name: str, state: Json) -> Any:
                 "bootstrap": _classifier(selection["bootstrap"]["state"]),
                 "links": selection["links"]["fields"],
                 "tau_c": state["tau_c_"],
+                "choices": _choices(selection["bootstrap"]),
                 "hmm_parameters": _parameters(selection["bootstrap"]),
                 "link_parameters": selection["settings"],
             }
@@ -72,6 +75,17 @@ def _model(name: str, state: Json) -> Any:
     return _classifier(state)
 
 
+def _choices(hmm: Json) -> Json:
+    return {
+        "topology": hmm["parameters"]["topology"],
+        "silence": hmm["state"]["_model"]["fields"]["graphs"]["fields"]["silence"],
+        "detail": 1.0,
+        "pooling": "all",
+        "trust_all": False,
+        "autoregressive": False,
+    }
+
+
 def _parameters(estimator: Json) -> Json:
     return {"dict": [list(pair) for pair in estimator["parameters"].items()]}
 
@@ -82,11 +96,13 @@ def _classifier(state: Json) -> Json:
         "classes": state["classes_"],
         "units": state["_units"],
         "arcs": model["graphs"]["fields"],
-        "calibration": state["_calibration"]["fields"],
+        "calibration": state["_calibration"]["fields"]
+        | {"biases": None, "wild_rates": None},
         "history": {
             "likelihood": state["history_"],
             "converged": state["converged_"],
             "discriminative": state.get("discriminative_history_", _NO_STEPS),
+            "is_guessing": False,
         },
     }
     if "_alphabet" in state:
@@ -105,6 +121,8 @@ def _gaussians(record: Json) -> Json:
         "scaler": _scaler(fields["scaler"]),
         "prior": fields["prior"]["fields"],
         "gate": fields["gate"] and _gaussians(fields["gate"]),
+        "unlinked": None,
+        "least_log_density": {"float": "-inf"},
     }
     return _renamed(
         fields, parents="link_parents", lags="link_lags", gate="context_classes"
@@ -112,7 +130,9 @@ def _gaussians(record: Json) -> Json:
 
 
 def _scaler(record: Json) -> Json:
-    return record["fields"]
+    return {
+        name: record["fields"][name] for name in ("center", "factor", "low", "high")
+    }
 
 
 def _renamed(fields: Json, **new_names: str) -> Json:

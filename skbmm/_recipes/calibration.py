@@ -1,54 +1,68 @@
-"""Turn scores into probabilities that can be believed.
+"""Turn scores into probabilities that can be believed, by held-out sequences.
 
-Frames are far from independent, so raw posteriors are almost always 0 or 1. Scores
-are scaled down until the typical training sequence wins by a set margin, since that
-margin proves nearly the same wherever the best scale is measured on new speakers.
+For a sequence of T frames and the factor f of `scaling`, a word's logit is
+
+    f * (score - log P(the word ends after T frames) + T * bias) + w * log prior
+
+plus a little for a typical length, and the evidence of any wild values.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from .._hmm.corpus import Corpus
 from .._hmm.immutable import Immutable
 from .._hmm.model import Model
-from .._hmm.scoring import log_likelihoods
-from .._hmm.workers import Workers
+from . import scaling
+from .scaling import Scored
+from .task import Task
+from .wild_rates import WildRates, fit_wild_rates
 
-# Discriminative training widens margins on new data less than on its own.
-_MARGIN_AFTER = {"ml": 6.5, "mmi": 10.5, "mce": 10.5}
-_MAX_SEQUENCES = 512
-_ROWS_AT_ONCE = 4096
-_LENGTH_WEIGHT = 0.5
-_LEAST_LENGTH_DEVIATION = 0.02
-_LENGTH_F_RATIO = 8.0
-_MOST_LENGTH_COST = 2.0  # so that length settles close calls only
-_ERRORS_OF_OVERLAP = 0.1
+_ROWS_AT_ONCE = 4096  # sequences whose length costs are held at once
+_LENGTH_WEIGHT = 0.5  # if length alone told the words; it is less steady than frames
+_LEAST_LENGTH_DEVIATION = 0.02  # of the logarithm, where all lengths are equal
+_MOST_LENGTH_COST = 2.0  # in logits, so that length settles close calls only
+_DEGREES_OF_FREEDOM = 4  # of the lengths' Student's t, so that an odd one favours none
+_BIAS_DEVIATION = 1.0  # expected, in logits for each factor of e in a word's examples
+_LUCKY_ERRORS = 2.33  # standard errors that guessing beats once in a hundred times
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration(Immutable):
-    """Combines a sequence's scores, its length and the priors."""
+    """Combines a sequence's scores, its length, its wild values and the priors."""
 
-    scale: float  # of a score, times the root of the sequence's length
-    priors: np.ndarray
-    # Scaled with the scores, priors leave the decision as Bayes' rule has it. They
-    # get their full weight only where the classes overlap, and it is needed.
-    prior_weight: float
+    scale: float
+    priors: np.ndarray  # (words,)
+    prior_weight: float  # the priors are scaled by f, or by this if it is more
     log_lengths: np.ndarray  # (2, words), the mean and the deviation
     length_weight: float
+    # (words,), a frame: what makes up for a word's having fewer examples than others.
+    # Models of release 0.1.0 have none. Their scores keep the chance of the length.
+    biases: np.ndarray | None
+    wild_rates: WildRates | None = None
 
     @cached_property
-    def _log_priors(self) -> np.ndarray:
+    def log_priors(self) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.log(self.priors)
 
-    def logits(self, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """Turn log-likelihoods, in place, into log-probabilities plus a constant."""
-        factors = np.minimum(self.scale / np.sqrt(lengths), 1.0)[:, None]
+    def logits(
+        self, scores: np.ndarray, lengths: np.ndarray, wild: np.ndarray | None
+    ) -> np.ndarray:
+        """Turn scores given the lengths, in place, into logits.
+
+        `wild` counts each sequence's wild values by feature, if there are `wild_rates`.
+        """
+        factors = scaling.factors(self.scale, lengths)
+        if self.biases is not None:
+            scores += lengths[:, None] * self.biases
         scores *= factors
-        scores += np.maximum(factors, self.prior_weight) * self._log_priors
+        scores += np.maximum(factors, self.prior_weight) * self.log_priors
+        if self.wild_rates is not None and wild is not None:
+            scores += self.wild_rates.log_likelihoods(wild, lengths)
         if self.length_weight:
             for begin in range(0, len(scores), _ROWS_AT_ONCE):
                 rows = slice(begin, begin + _ROWS_AT_ONCE)
@@ -56,91 +70,87 @@ class Calibration(Immutable):
         return scores
 
     def _length_costs(self, lengths: np.ndarray) -> np.ndarray:
-        # Student's t, so that a length unlike every word's favours none.
         squares = (np.log(lengths)[:, None] - self.log_lengths[0]) ** 2
-        costs = 2.5 * self.length_weight * np.log1p(squares / self._length_spread)
+        costs = np.log1p(squares / (_DEGREES_OF_FREEDOM * self._length_variance))
+        costs *= self.length_weight * (_DEGREES_OF_FREEDOM + 1) / 2
         costs -= costs.min(axis=1, keepdims=True)
         return np.minimum(costs, _MOST_LENGTH_COST, out=costs)
 
     @cached_property
-    def _length_spread(self) -> float:
-        return 4 * float(np.mean(self.log_lengths[1] ** 2) + _LEAST_LENGTH_DEVIATION**2)
+    def _length_variance(self) -> float:
+        return float(np.mean(self.log_lengths[1] ** 2) + _LEAST_LENGTH_DEVIATION**2)
 
 
 def calibrate(
-    model: Model,
-    corpus: Corpus,
-    workers: Workers,
-    *,
-    priors: np.ndarray,
-    algorithm: str,
-    criterion: str,
-) -> Calibration:
-    sample = corpus.balanced(_MAX_SEQUENCES)
-    scale = float(np.sqrt(sample.packed.lengths.max()))  # it changes no score
-    prior_weight = 1.0
-    if len(priors) > 1:
-        scores = log_likelihoods(model, sample.packed, algorithm, workers)
-        scores /= np.sqrt(sample.packed.lengths)[:, None]
-        scale = min(scale, _MARGIN_AFTER[criterion] / typical_margin(scores, sample))
-        scale = _no_surer_than_training(scale, scores, sample)
-        errors = np.average(margins(scores, sample.words) <= 0, weights=sample.weights)
-        prior_weight = min(float(errors) / _ERRORS_OF_OVERLAP, 1.0)
-    return Calibration(scale, priors, prior_weight, *_length_model(corpus, len(priors)))
+    model: Model, task: Task, folds: list[Scored]
+) -> tuple[Calibration, bool]:
+    """Fit a calibration to the folds' scores, and tell if they are only guesses."""
+    corpus, n_words, scored = task.corpus, len(task.priors), scaling.joined(folds)
+    examples = np.bincount(corpus.words, minlength=n_words)
+    sizes = np.log(np.where(examples > 0, examples, examples[examples > 0].min()))
+    sizes -= sizes.mean()
+    biases = _bias_per_size(scored, sizes[scored.words]) * sizes
+    scored.scores[:] += scored.lengths[:, None] * biases[scored.words]
+    scored.scores[:] -= scored.scores.max(axis=1, keepdims=True)
+    scale, doubt = scaling.cautious_scale(scored)
+    guesses = scaling.logits(scored, scale).argmax(axis=1)
+    rates = fit_wild_rates(model, corpus)
+    lengths, weight = _length_model(corpus, n_words)
+    calibration = Calibration(
+        scale, task.priors, doubt, lengths, doubt * weight, biases, rates
+    )
+    return calibration, _is_guessing(guesses, scored)
 
 
-def _no_surer_than_training(scale: float, scores: np.ndarray, corpus: Corpus) -> float:
-    """Lower the scale while that fits even the training data better."""
-    truth = np.arange(len(corpus)), corpus.words
-    scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -20 / scale)
+def _bias_per_size(scored: Scored, sizes: np.ndarray) -> float:
+    """Return the score a frame that offsets one unit of a word's size.
 
-    def fit(scale: float) -> float:
-        return float((corpus.weights * normalise(scale * scores)[truth]).sum())
+    More examples make a model that fits any sequence better, which is no evidence.
+    """
+    if np.ptp(sizes) == 0:
+        return 0.0
+    # Every word counts alike, and all together as much as their sequences can show.
+    weights = 1 / np.bincount(scored.truth)[scored.truth]
+    scored = scored._replace(
+        weights=weights * weights.sum() / np.vecdot(weights, weights)
+    )
+    root_length = np.sqrt(scored.lengths.mean())
+    shifts = np.sqrt(scored.lengths)[:, None] / root_length * sizes
 
-    for _ in range(12):
-        if fit(0.8 * scale) <= fit(scale):
-            break
-        scale *= 0.8
-    return scale
+    def best(slope: float) -> tuple[float, float]:
+        scales, losses = scaling.log_losses(scored, slope * shifts)
+        return losses.min() + (slope / _BIAS_DEVIATION) ** 2 / 2, scales[
+            losses.argmin()
+        ]
 
-
-def margins(scores: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """Return by how much each sequence's own word beats its best rival."""
-    rows = np.arange(len(words))
-    own = scores[rows, words]
-    scores[rows, words] = -np.inf
-    result = own - scores.max(axis=1)
-    scores[rows, words] = own
-    return result
-
-
-def typical_margin(scores: np.ndarray, corpus: Corpus) -> float:
-    """Return the median margin, unless some words are much closer than that."""
-    sizes = np.abs(margins(scores, corpus.words))
-
-    def median(rows: slice) -> float:
-        order = np.argsort(sizes[rows])
-        totals = corpus.weights[rows][order].cumsum()
-        return sizes[rows][order[np.searchsorted(totals, totals[-1] / 2)]]
-
-    closest = min(median(rows) for _, rows in corpus.by_word())
-    overall = median(slice(None))
-    # Two words with the same examples have no margin at all.
-    return float(max(min(overall, 2 * closest) if closest > 1e-3 else overall, 1e-3))
+    bounds = -5 * _BIAS_DEVIATION, 0.0
+    slope = minimize_scalar(
+        lambda s: best(s)[0], bounds=bounds, options={"xatol": 0.02}
+    ).x
+    return float(slope / (best(slope)[1] * root_length))
 
 
-def normalise(logits: np.ndarray) -> np.ndarray:
-    """Return log-probabilities, in place."""
-    logits -= logits.max(axis=1, keepdims=True)
-    logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
-    return logits
+def _is_guessing(guesses: np.ndarray, scored: Scored) -> bool:
+    """Tell whether the words' mean recall is what luck could give."""
+    counts = np.bincount(scored.truth)
+    recall = np.mean(
+        np.bincount(scored.truth, guesses == scored.truth)[counts > 0]
+        / counts[counts > 0]
+    )
+    chance = 1 / len(scored.words)
+    error = np.sqrt(
+        chance * (1 - chance) * np.mean(1 / counts[counts > 0]) / (counts > 0).sum()
+    )
+    return bool(
+        recall < min(chance + _LUCKY_ERRORS * error, (1 + chance) / 2) and chance < 1
+    )
 
 
 def _length_model(corpus: Corpus, n_words: int) -> tuple[np.ndarray, float]:
     """Return each word's log-lengths, and how much they should count.
 
-    That follows the share of their variance that lies between words, and is zero
-    if chance could explain it.
+    That follows the share of their variance that lies between the words, less what
+    chance would put there.
     """
     logs = np.log(corpus.packed.lengths)
     sums = np.array(
@@ -152,11 +162,6 @@ def _length_model(corpus: Corpus, n_words: int) -> tuple[np.ndarray, float]:
     variances = np.maximum(sums[2] / sums[0] - means**2, 0)
     between = (counts * (means - np.average(means, weights=counts)) ** 2).sum()
     within = (counts * (variances + _LEAST_LENGTH_DEVIATION**2)).sum()
-    freedom = counts.sum() - n_words
-    differ = (
-        seen.all()
-        and freedom >= 2 * n_words
-        and (between * freedom > _LENGTH_F_RATIO * within * max(n_words - 1, 1))
-    )
-    weight = _LENGTH_WEIGHT * between / (between + within) if differ else 0.0
+    share = between / (between + within) - 3 * n_words / len(corpus)
+    weight = _LENGTH_WEIGHT * max(share, 0.0) if seen.all() else 0.0
     return np.array([means, np.sqrt(variances)]), float(weight)

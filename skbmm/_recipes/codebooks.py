@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.cluster import KMeans, kmeans_plusplus
 
 from .._hmm.corpus import Corpus
-from .._hmm.emissions.gaussian.scaler import Scaler, fit_scaler
+from .._hmm.emissions.gaussian.scaler import Scaler
 from .._hmm.packed import Packed, offsets_of
 from .._hmm.workers import Workers
+from .survey import survey
 
 # More frames than this move the centres little, and cost time in proportion.
 _FRAMES_PER_CODEWORD = 128
 _LEAST_FRAMES = 20_000
 _FRAMES_PER_SEED = 16  # seeding costs more than all the iterations, unless it sees few
 _ITERATIONS = 20  # later ones move the centres too little to change a word
-_FARTHEST = 1e6  # in deviations; it keeps a distance's products finite
 _DISTANCES_AT_ONCE = 1 << 16  # they stay in the cache
 
 
@@ -26,25 +26,37 @@ class Codebooks:
     centres: list[np.ndarray]  # per stream, (codewords, its features), standardised
 
     def encode(self, packed: Packed) -> np.ndarray:
-        """Return each frame's nearest centre, of shape (frames, streams)."""
+        """Return each frame's nearest centre, of shape (frames, streams).
+
+        Missing and wild values are left out, and a stream with no value gets -1.
+        """
         codes = np.empty((packed.lengths.sum(), len(self.centres)), dtype=np.int32)
         starts = offsets_of(packed.lengths)
         for part, chunk in packed.chunks():
-            frames = self.scaler.standardise(chunk.frames(), training=False)
-            blocks = np.hsplit(frames.clip(-_FARTHEST, _FARTHEST), len(self.centres))
+            frames = chunk.frames()
+            blocks = np.hsplit(self.scaler.standardise(frames), len(self.centres))
             rows = slice(starts[part.start], starts[part.start] + len(frames))
             for stream, block in enumerate(blocks):
                 codes[rows, stream] = _nearest(block, self.centres[stream])
+            if (lost := codes[rows] < 0).any():  # wild values count where no other does
+                scaler, at = self.scaler, np.flatnonzero(lost.any(axis=1))
+                z = ((frames[at] - scaler.center) * scaler.factor).clip(
+                    scaler.low, scaler.high
+                )
+                pairs = zip(np.hsplit(z, len(self.centres)), self.centres, strict=True)
+                nearest = np.column_stack([_nearest(*pair) for pair in pairs])
+                codes[rows][at] = np.where(lost[at], nearest, codes[rows][at])
         return codes
 
 
 def fit_codebooks(
     corpus: Corpus, n_codewords: int, n_streams: int, random_state: Any
 ) -> Codebooks:
-    scaler = fit_scaler(corpus, Workers())
+    scaler = survey(corpus, Workers()).scaler
     size = max(_FRAMES_PER_CODEWORD * n_codewords, _LEAST_FRAMES)
-    frames, weights = _sample(corpus, size)
-    blocks = np.hsplit(scaler.standardise(frames, training=True), n_streams)
+    frames, owners = corpus.sample_frames(size)
+    weights = corpus.weights[owners]
+    blocks = np.hsplit(scaler.standardise(frames), n_streams)
     return Codebooks(
         scaler,
         [_cluster(block, weights, n_codewords, random_state) for block in blocks],
@@ -54,6 +66,12 @@ def fit_codebooks(
 def _cluster(
     frames: np.ndarray, weights: np.ndarray, n_codewords: int, random_state: Any
 ) -> np.ndarray:
+    missing = np.isnan(frames)
+    if missing.any():  # cluster with the means in their place, then with the centres'
+        frames = np.where(missing, 0.0, frames)
+        rough = _cluster(frames, weights, n_codewords, random_state)
+        nearest = _nearest(np.where(missing, np.nan, frames), rough)
+        frames = np.where(missing, rough[nearest], frames)
     mixture = np.cos(np.arange(1, frames.shape[1] + 1))
     _, distinct = np.unique((frames * mixture).sum(axis=1).round(6), return_index=True)
     distinct, size = np.sort(distinct), min(n_codewords, len(distinct))
@@ -64,24 +82,17 @@ def _cluster(
 
 
 def _nearest(frames: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return each frame's nearest centre by its present values, or -1 for none."""
+    missing = np.isnan(frames)
+    # |x - c|**2 / 2 is a constant less x c - c**2 / 2, over the present features.
+    if missing.any():
+        frames = np.c_[np.where(missing, 0.0, frames), ~missing]
+        centres = np.c_[centres, -(centres**2) / 2].T
+    else:
+        frames = np.c_[frames, np.ones(len(frames))]
+        centres = np.c_[centres, -(centres**2).sum(axis=1) / 2].T
     # In blocks that stay in the cache: several times as fast as scikit-learn's search.
-    halves = (centres**2).sum(axis=1) / 2
-    frames, centres = np.c_[frames, np.ones(len(frames))], np.c_[centres, -halves].T
-    step = _DISTANCES_AT_ONCE // len(halves)
-    return np.concatenate(
-        [
-            (frames[k : k + step] @ centres).argmax(1)
-            for k in range(0, len(frames), step)
-        ]
-    )
-
-
-def _sample(corpus: Corpus, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return at most `size` evenly spaced frames, and their weights."""
-    lengths = corpus.packed.lengths
-    n_frames = int(lengths.sum())
-    picks = np.arange(min(size, n_frames)) * n_frames // min(size, n_frames)
-    starts = offsets_of(lengths)
-    owners = np.searchsorted(starts, picks, side="right") - 1
-    rows = corpus.packed.starts[owners] + picks - starts[owners]
-    return corpus.packed.values[rows], corpus.weights[owners]
+    step = _DISTANCES_AT_ONCE // centres.shape[1]
+    blocks = [frames[k : k + step] for k in range(0, len(frames), step)]
+    codes = np.concatenate([(block @ centres).argmax(axis=1) for block in blocks])
+    return np.where(missing.all(axis=1), -1, codes)

@@ -1,6 +1,9 @@
 """First guesses at which node each frame belongs to."""
 
+from collections.abc import Callable
+
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
 
 from .._hmm.corpus import Corpus
 from .._hmm.graphs import WordGraphs
@@ -9,17 +12,14 @@ from .._hmm.training import Paths
 
 # Added to every move's probability after the first guess, which uses too few of them.
 FIRST_BLEND = 0.02
+# Points clustered: enough to meet a rare state, at a cost that is their square.
+_POINTS_PER_CLUSTER, _LEAST_POINTS, _MOST_POINTS = 32, 256, 4096
+_FRAMES_AT_ONCE = 1 << 14
 
 
-def first_paths(graphs: WordGraphs, corpus: Corpus, ordered: bool) -> Paths:
-    """Guess an alignment, with nothing random in it.
-
-    If the states are `ordered` in time, each gets an equal stretch of every
-    sequence. If not, equal stretches could all look alike, so each state gets an
-    equal share of the values of the word's steadiest feature.
-    """
+def equal_stretches(graphs: WordGraphs, corpus: Corpus) -> Paths:
+    """Give each node an equal stretch of every sequence, for states in an order."""
     paths = []
-    edges: dict[int, tuple[int, np.ndarray]] = {}
     for word, chunk in corpus.chunks:
         nodes, lengths = graphs.nodes(word), chunk.packed.lengths
         n_nodes = nodes.stop - nodes.start
@@ -27,40 +27,72 @@ def first_paths(graphs: WordGraphs, corpus: Corpus, ordered: bool) -> Paths:
         path = times * n_nodes // np.maximum(totals, n_nodes)
         if graphs.silence:  # a short sequence has no frames to spare for it
             path += totals <= n_nodes - 2
-        if not ordered:
-            values = chunk.packed.frames()
-            n_inner = n_nodes - 2 * graphs.silence
-            if word not in edges:
-                edges[word] = _value_bins(values[:4096].astype(float), n_inner)
-            feature, cuts = edges[word]
-            inner = graphs.silence + np.searchsorted(cuts, values[:, feature])
-            silent = graphs.silence & ((path == 0) | (path == n_nodes - 1))
-            path = np.where(silent, path, inner)
         paths.append(path.astype(np.min_scalar_type(n_nodes)))
     return paths
 
 
-def _value_bins(values: np.ndarray, n_bins: int) -> tuple[int, np.ndarray]:
-    """Return the feature that changes most slowly for its spread, and its quantiles."""
-    centred = values - values.mean(axis=0)
-    centred /= np.abs(centred).max(axis=0) + 1e-300
-    persistence = np.abs((centred[1:] * centred[:-1]).sum(axis=0))
-    persistence /= (centred**2).sum(axis=0) + 1e-300
-    feature = int(np.argmax(persistence.round(6)))
-    levels = np.arange(1, n_bins) / n_bins
-    return feature, np.quantile(values[:, feature], levels, method="lower")
+def clusters(
+    graphs: WordGraphs, corpus: Corpus, describe: Callable[[np.ndarray], np.ndarray]
+) -> Paths:
+    """Give each node a cluster of its word's frames, for states in no order.
+
+    `describe` turns frames into points. Ward's method groups a sample of them, and
+    needs nothing random. Silence keeps its equal stretches.
+    """
+    centres = {}
+    for word, span in corpus.by_word():
+        n_nodes = np.diff(graphs.node_offsets)[word] - 2 * graphs.silence
+        size = min(_POINTS_PER_CLUSTER * n_nodes, _MOST_POINTS)
+        points = describe(corpus.take(span).sample_frames(max(size, _LEAST_POINTS))[0])
+        centres[word] = _ward_centres(points, n_nodes)
+    paths = []
+    for (word, chunk), path in zip(
+        corpus.chunks, equal_stretches(graphs, corpus), strict=True
+    ):
+        own, frames = centres[word], chunk.packed.frames()
+        halves = np.vecdot(own, own) / 2
+        nearest = np.concatenate(
+            [
+                (
+                    np.einsum(
+                        "ij,kj->ik", describe(frames[k : k + _FRAMES_AT_ONCE]), own
+                    )
+                    - halves
+                ).argmax(axis=1)
+                for k in range(0, len(frames), _FRAMES_AT_ONCE)
+            ]
+        )
+        last = np.diff(graphs.node_offsets)[word] - 1
+        is_silent = graphs.silence & ((path == 0) | (path == last))
+        paths.append(
+            np.where(is_silent, path, graphs.silence + nearest).astype(path.dtype)
+        )
+    return paths
 
 
-def even_between_silences(graphs: WordGraphs, corpus: Corpus, paths: Paths) -> Paths:
-    """Keep the paths' silence, and share the rest equally among the word's states."""
-    result = []
-    for (word, chunk), path in zip(corpus.chunks, paths, strict=True):
-        nodes, lengths = graphs.nodes(word), chunk.packed.lengths
+def _ward_centres(points: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Return the means of at most so many clusters."""
+    if len(points) == 1:
+        return points
+    # Rounded, so that the features' units break no tie.
+    labels = fcluster(ward(points.round(4)), n_clusters, "maxclust")
+    return np.array([points[labels == k].mean(axis=0) for k in np.unique(labels)])
+
+
+def even_between_silences(graphs: WordGraphs, corpus: Corpus, places: Paths) -> Paths:
+    """Share the frames between the silences equally among the word's states.
+
+    A frame's place is 0 before the word, 1 in it, and 2 after it.
+    """
+    paths = []
+    for (word, chunk), place in zip(corpus.chunks, places, strict=True):
+        nodes, sounding = graphs.nodes(word), place == 1
         n_inner = nodes.stop - nodes.start - 2
-        sounding = (path > 0) & (path <= n_inner)
-        sizes = np.add.reduceat(sounding, offsets_of(lengths), dtype=np.intp)
-        even = path.astype(np.min_scalar_type(n_inner + 1))
+        sizes = np.add.reduceat(
+            sounding, offsets_of(chunk.packed.lengths), dtype=np.intp
+        )
+        path = np.where(place, n_inner + 1, 0).astype(np.min_scalar_type(n_inner + 1))
         totals = np.repeat(sizes, sizes).clip(n_inner)
-        even[sounding] = 1 + ranks_within(sizes) * n_inner // totals
-        result.append(even)
-    return result
+        path[sounding] = 1 + ranks_within(sizes) * n_inner // totals
+        paths.append(path)
+    return paths

@@ -14,6 +14,24 @@ class Layout:
     silence: bool | None
 
     @property
+    def plain_choices(self) -> "Choices":
+        topology = "left-right" if self.topology is None else self.topology
+        return Choices(topology, bool(self.silence))
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """What "auto" stands for. These plain defaults hold until the data object."""
+
+    topology: str | np.ndarray = "left-right"
+    silence: bool = False
+    detail: float = 1.0  # times the usual number of states; infinity is one a frame
+    pooling: str = "all"  # toward whose variances: "all", the "word" or the "state"
+    trust_all: bool = False  # whether to model even the wild values
+    # Each feature links to its own past, and not as the paper's tests would have it.
+    autoregressive: bool = False
+
+    @property
     def is_ergodic(self) -> bool:
         return isinstance(self.topology, str) and self.topology == "ergodic"
 

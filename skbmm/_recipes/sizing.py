@@ -8,9 +8,10 @@ from .._data.parameters import check_size
 from .._hmm.graphs import WordGraphs, build_graphs
 from .._hmm.packed import Packed
 from .._hmm.topology import make_unit
-from .settings import Layout
+from .settings import Choices
 from .task import Task
 
+_MOST_STATES = 50  # by default; more cost time and gain nothing on long sequences
 _MOST_ERGODIC_STATES = 8  # they do not divide up time, and cost their square
 _MOST_GAUSSIANS = 12
 _FRAMES_FOR_ONE_GAUSSIAN = 150
@@ -30,45 +31,51 @@ def unit_lengths(task: Task) -> np.ndarray:
     return np.bincount(units, np.repeat(frames / sizes, sizes)) / counts.clip(1e-300)
 
 
-def gaussian_n_states(lengths: np.ndarray, roughness: float) -> np.ndarray:
+def auto_n_states(
+    lengths: np.ndarray, roughness: float, choices: Choices
+) -> np.ndarray:
     """Return the states for units of these mean lengths.
 
     Longer sequences get more, though not in proportion. Frames that are mostly
     noise show less of a shape, and get fewer.
     """
-    lengths = np.sqrt(lengths * lengths.mean())  # a few examples say little of a word
-    n_states = 0.55 * lengths**0.8 / np.sqrt(max(2 * roughness, 1.0))
-    return np.rint(n_states).clip(1, 50).astype(int)
+    typical = lengths[lengths > 0].mean()
+    lengths = np.sqrt(np.where(lengths > 0, lengths, typical) * typical)
+    usual = 0.55 * lengths**0.8 / np.sqrt(max(2 * roughness, 1.0))
+    usual = usual.clip(max=_MOST_ERGODIC_STATES if choices.is_ergodic else _MOST_STATES)
+    return np.rint(np.minimum(choices.detail * usual, lengths)).clip(1).astype(int)
 
 
-def discrete_n_states(lengths: np.ndarray) -> np.ndarray:
-    """Return the states for units of these mean lengths."""
-    return np.full(
-        len(lengths), np.clip(round(0.5 * lengths[lengths > 0].mean() ** 0.8), 1, 20)
-    )
+def auto_n_mix(
+    counts: np.ndarray, graphs: WordGraphs, d: int, full: bool
+) -> np.ndarray:
+    """Return the Gaussians for states that have these numbers of frames.
 
-
-def auto_n_mix(counts: np.ndarray, d: int, full: bool) -> np.ndarray:
-    """Return the Gaussians for states that have these numbers of frames."""
+    Every unit is sized as if it had as many frames as the rest, or one with more
+    examples would fit everything better.
+    """
+    units = graphs.state_units[: graphs.n_states - graphs.silence]
+    totals = np.bincount(units, counts[: len(units)])
+    even = 1 / np.mean(1 / totals[totals > 0]) if totals.any() else 0.0
+    counts = counts * np.r_[even / totals[units].clip(1e-300), [1.0] * graphs.silence]
     frames = _FRAMES_FOR_ONE_GAUSSIAN * (max(d / 4, 1) if full else 1)
     return np.rint(np.sqrt(counts / frames)).clip(1, _MOST_GAUSSIANS).astype(int)
 
 
-def make_graphs(task: Task, layout: Layout, auto_states: np.ndarray) -> WordGraphs:
-    """Build the graphs, with `auto_states` for the units that `layout` leaves open."""
-    assert layout.topology is not None
-    topology, spellings = layout.topology, task.vocabulary.spellings
-    if layout.is_ergodic:
-        auto_states = np.minimum(auto_states, _MOST_ERGODIC_STATES)
+def make_graphs(task: Task, choices: Choices, auto_states: np.ndarray) -> WordGraphs:
+    """Build the graphs, with `auto_states` for the units that the task leaves open."""
+    topology, spellings = choices.topology, task.vocabulary.spellings
     sizes = [
         given or int(auto)
-        for given, auto in zip(layout.n_states, auto_states, strict=True)
+        for given, auto in zip(task.layout.n_states, auto_states, strict=True)
     ]
-    power = 2 if layout.is_ergodic else 1
+    power = 2 if choices.is_ergodic else 1
     n_arcs = sum(3 * sizes[unit] ** power for units in spellings for unit in units)
     check_size(4 * n_arcs, "The transitions", "Lower n_states.")
     unit = cache(lambda size: make_unit(topology, size))
-    return build_graphs([*map(unit, sizes)], spellings, bool(layout.silence))
+    graphs = build_graphs([*map(unit, sizes)], spellings, choices.silence)
+    check_lattice(graphs, task.corpus.packed)
+    return graphs
 
 
 def check_lattice(graphs: WordGraphs, packed: Packed) -> None:

@@ -19,6 +19,9 @@ class History:
     likelihood: np.ndarray  # before each update of EM
     converged: bool  # whether EM met its tolerance
     discriminative: np.ndarray  # at the start and after each step, if there were any
+    is_guessing: bool = (
+        False  # whether held-out sequences were told no better than that
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,5 +46,6 @@ def maximise_likelihood(
         max_iter=procedure.max_iter,
         tol=procedure.tol,
         paths=paths,
+        patient=model.graphs.is_ergodic,
     )
     return Trained(model, History(objectives, converged, np.empty(0)))

@@ -15,7 +15,7 @@ from .._hmm.workers import Workers
 from .caching import Cache
 from .discrete import fit_discrete
 from .fitted import FittedModel
-from .settings import Layout, Procedure
+from .settings import Procedure
 from .task import Task
 
 
@@ -32,8 +32,7 @@ class Tying:
 
 def tie_codewords(
     task: Task,
-    layout: Layout,
-    alpha: float,
+    alpha: float | None,
     procedure: Procedure,
     workers: Workers,
     *,
@@ -44,7 +43,7 @@ def tie_codewords(
     cache: Cache,
 ) -> Tying:
     assert task.alphabet is not None
-    untied, counts = cache(_count, (task, layout, alpha, procedure), workers)
+    untied, counts = cache(_count, (task, alpha, procedure), workers)
     streams = np.split(counts, np.cumsum(task.alphabet.sizes)[:-1], axis=1)
     grown = [grow_tree(stream, symmetric, held_out, tau) for stream in streams]
     trees, mappings = map(list, zip(*grown, strict=True))
@@ -52,10 +51,10 @@ def tie_codewords(
 
 
 def _count(
-    task: Task, layout: Layout, alpha: float, procedure: Procedure, workers: Workers
+    task: Task, alpha: float | None, procedure: Procedure, workers: Workers
 ) -> tuple[FittedModel, np.ndarray]:
     """Do all the work that the tree's settings do not change."""
-    untied = fit_discrete(task, layout, alpha, procedure, workers)
+    untied = fit_discrete(task, alpha, procedure, workers)
     return untied, _count_halves(untied.model, task.corpus, workers)
 
 
@@ -82,9 +81,14 @@ def _tied(untied: FittedModel, mappings: list[np.ndarray]) -> FittedModel:
         [m + k for m, k in zip(mappings, offsets_of(sizes), strict=True)]
     )
     states = untied.model.states
-    probabilities = np.zeros((len(states.probabilities), sizes.sum()))
-    np.add.at(probabilities.T, columns, states.probabilities.T)
-    states = replace(states, probabilities=probabilities, sizes=sizes)
+    probabilities, alpha = tables = np.zeros(
+        (2, len(states.probabilities), sizes.sum())
+    )
+    for table, members in zip(
+        tables, (states.probabilities, states.alpha), strict=True
+    ):
+        np.add.at(table.T, columns, members.T)
+    states = replace(states, probabilities=probabilities, sizes=sizes, alpha=alpha)
     return replace(
         untied,
         model=Model(untied.model.graphs, states),

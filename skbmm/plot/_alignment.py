@@ -75,12 +75,7 @@ class AlignmentDisplay:
             X = step.transform(X)
         label = classifier.predict(X)[0] if label is None else label
         fitted = result_of(classifier)
-        data = read_input(
-            X,
-            cls.__name__,
-            symbols=fitted.alphabet is not None,
-            form=form_of(classifier),
-        )
+        data = read_input(X, cls.__name__, fitted.content, form_of(classifier))
         frames = fitted.encode(data.sequences).frames()
         names = getattr(classifier, "feature_names_in_", None)
         return cls(frames, classifier.align(X, [label])[0], label, names).plot(ax)
@@ -89,8 +84,9 @@ class AlignmentDisplay:
         """Draw on `ax`, or on a new figure, and return the display."""
         self.ax_ = ax = axes(ax)
         self.figure_ = ax.figure
-        centred = self.frames - self.frames.mean(axis=0, dtype=float)
-        spread = centred.std(axis=0)
+        frames = np.ma.masked_invalid(self.frames.astype(float))  # gaps stay blank
+        centred = frames - frames.mean(axis=0)
+        spread = centred.std(axis=0).filled(0)
         self.image_ = ax.imshow(
             (centred / np.where(spread > 0, spread, 1)).T,
             cmap="RdBu_r",

@@ -29,7 +29,8 @@ class Deltas(SequenceTransformerMixin, SequenceEstimator[None]):
     """Append each feature's slope over time, and optionally the slope's slope.
 
     A slope is that of the least-squares line through the nearby frames. The first
-    and last frames are repeated past the ends.
+    and last frames are repeated past the ends. Missing values are left out of the
+    lines, and a slope is missing where fewer than two values remain.
 
     Parameters
     ----------

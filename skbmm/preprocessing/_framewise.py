@@ -1,5 +1,6 @@
 """Apply a transformer of tables to the frames of sequences."""
 
+from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
@@ -9,15 +10,19 @@ from sklearn.base import clone
 from sklearn.utils import Tags, get_tags
 
 from .._data.labels import read_labels
-from .._data.reading import InputForm
-from .._data.sequences import Sequences
+from .._data.reading import Input, InputForm
+from .._data.values import Content
 from .._estimators.base import SequenceEstimator, SequenceTransformerMixin, result_of
 
 
 class Framewise(SequenceTransformerMixin, SequenceEstimator[Any]):
     """Fit a scikit-learn transformer on all frames, and apply it to each.
 
-    The classifiers need no scaling. This is for steps such as PCA.
+    The classifiers need no scaling. This is for steps such as PCA, or a
+    ``ColumnTransformer`` that encodes a text column.
+
+    A transformer that cannot take missing values is not shown the frames that have
+    any, and their output is missing too. Put an imputer before it to keep them.
 
     Parameters
     ----------
@@ -39,6 +44,8 @@ class Framewise(SequenceTransformerMixin, SequenceEstimator[Any]):
     >>> Framewise(PCA(4)).fit_transform(X)
     <Sequences: 270 sequences, 4274 frames, 4 features>
     """
+
+    _content: Content = "anything"
 
     def __init__(self, transformer: Any) -> None:
         self.transformer = transformer
@@ -65,10 +72,12 @@ class Framewise(SequenceTransformerMixin, SequenceEstimator[Any]):
                 f"transformer must have a transform method, got {self.transformer!r}."
             )
         data = self._read(X)
-        sequences = data.sequences
+        names = data.form.feature_names if find_spec("pandas") else None
+        table, shown = _table(data, self.transformer, names)
         if y is not None:
-            y = read_labels(y, sequences, "Framewise").repeat(sequences.lengths)
-        return self._keep(data.form, clone(self.transformer).fit(_table(sequences), y))
+            labels = read_labels(y, data.sequences, "Framewise")
+            y = labels.repeat(data.sequences.lengths)[shown]
+        return self._keep(data.form, clone(self.transformer).fit(table, y))
 
     def _keep(self, form: InputForm, result: Any) -> Self:
         self.transformer_ = result
@@ -86,13 +95,36 @@ class Framewise(SequenceTransformerMixin, SequenceEstimator[Any]):
         Sequences, or a table for a table
         """
         transformer, data = result_of(self), self._read(X, self._form)
-        frames = transformer.transform(_table(data.sequences))
+        is_named = hasattr(transformer, "feature_names_in_")
+        table, shown = _table(
+            data, transformer, self._form.feature_names if is_named else None
+        )
+        frames = transformer.transform(table)
         frames = frames.toarray() if issparse(frames) else np.asarray(frames)
+        if not isinstance(shown, slice):
+            complete, frames = frames, np.full((len(shown), frames.shape[1]), np.nan)
+            frames[shown] = complete
         return data.with_frames(frames)
 
 
-def _table(sequences: Sequences) -> np.ndarray:
-    """Return the frames read-only, so that even ``copy=False`` leaves them alone."""
-    frames = np.asarray(sequences._packed.frames()).view()
-    frames.flags.writeable = False
-    return frames
+def _table(
+    data: Input, transformer: Any, names: tuple[str, ...] | None
+) -> tuple[Any, Any]:
+    """Return the frames that the transformer can take, and an index of them."""
+    frames = np.asarray(data.sequences._packed.frames()).view()
+    frames.flags.writeable = False  # so that even ``copy=False`` leaves them alone
+    shown: Any = slice(None)
+    if frames.dtype.kind == "f" and not _takes_nan(transformer):
+        is_complete = ~np.isnan(frames).any(axis=1)
+        shown = shown if is_complete.all() else is_complete
+    if names is None:
+        return frames[shown], shown
+    import pandas
+
+    return pandas.DataFrame(frames[shown], columns=names).infer_objects(), shown
+
+
+def _takes_nan(transformer: Any) -> bool:
+    """Tell by its tags, or since it holds other steps, whose needs it cannot tell."""
+    holds_steps = any("__" in name for name in transformer.get_params())
+    return holds_steps or get_tags(transformer).input_tags.allow_nan

@@ -17,7 +17,9 @@ from .._recipes.codebooks import Codebooks, fit_codebooks
 class VectorQuantizer(SequenceTransformerMixin, SequenceEstimator[Codebooks]):
     """Replace each frame by the nearest of a k-means codebook's centres.
 
-    Features are standardised first, so their units do not matter.
+    Features are standardised first, so their units do not matter. Missing and wild
+    values are left out of the distances. A frame with no value at all has no codeword,
+    and becomes NaN.
 
     Parameters
     ----------
@@ -107,4 +109,4 @@ class VectorQuantizer(SequenceTransformerMixin, SequenceEstimator[Codebooks]):
         Sequences, or a table for a table
         """
         codebooks, data = result_of(self), self._read(X, self._form)
-        return data.with_frames(codebooks.encode(data.sequences._packed))
+        return data.with_codes(codebooks.encode(data.sequences._packed))

@@ -16,13 +16,13 @@ class DiscreteStates(Immutable):
     """A table of probabilities per state and stream.
 
     The streams' alphabets lie side by side, and a frame holds one column index per
-    stream. An index past the last column is an unknown symbol, which every state
-    finds equally likely.
+    stream. The index after the last column is an unknown symbol, and the one after
+    that a missing one. Both are left out.
     """
 
     probabilities: np.ndarray  # (states, symbols)
     sizes: np.ndarray  # of each stream's alphabet
-    alpha: float
+    alpha: np.ndarray  # added to the counts: one number, or one for each
 
     log_jacobian = 0.0
     lag_range = (0, 0)
@@ -35,13 +35,23 @@ class DiscreteStates(Immutable):
     def arrays(self, packed: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return packed.arrays(np.intc)
 
+    def count_wild(self, packed: Packed) -> np.ndarray:
+        unknown = packed.frames() == self.probabilities.shape[1]
+        return np.add.reduceat(unknown, offsets_of(packed.lengths), dtype=np.int64)
+
+    def log_jacobians(self, packed: Packed) -> np.ndarray:
+        return np.zeros(len(packed))
+
+    def broadest(self) -> "DiscreteStates":
+        return replace(self, probabilities=np.repeat(1 / self.sizes, self.sizes)[None])
+
     def updated(self, statistics: np.ndarray) -> "DiscreteStates":
         counts = statistics[:, 0] + self.alpha
         totals = np.add.reduceat(counts, offsets_of(self.sizes), axis=1)
         return replace(self, probabilities=counts / np.repeat(totals, self.sizes, 1))
 
     def log_prior(self) -> float:
-        return self.alpha * float(np.log(self.probabilities).sum())
+        return float((self.alpha * np.log(self.probabilities)).sum())
 
     def n_parameters(self) -> int:
         return len(self.probabilities) * int((self.sizes - 1).sum())

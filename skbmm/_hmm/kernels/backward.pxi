@@ -30,11 +30,12 @@ cdef class BackwardPass(ForwardPass):
 
     def __init__(
         self, emitter, graphs, values, starts, lengths, algorithm, word, weights,
-        paths, training,
+        paths, purpose, accumulates=False,
     ):
         require(algorithm != ANY_PATH, "any-path has no paths")
         ForwardPass.__init__(
-            self, emitter, graphs, values, starts, lengths, algorithm, word, 1, training
+            self, emitter, graphs, values, starts, lengths, algorithm, word, 1, purpose,
+            accumulates,
         )
         self.weights = own(weights, np.float64, (len(starts),))
         self.word = self.graphs.word(word)
@@ -278,7 +279,8 @@ def collect(
     start_counts, arc_counts : one count per node and per arc of the word
     """
     cdef BackwardPass run = BackwardPass(
-        emitter, graphs, values, starts, lengths, algorithm, word, weights, paths, True
+        emitter, graphs, values, starts, lengths, algorithm, word, weights, paths,
+        TRAINING, True,
     )
     shape = run.n_slots, emitter.n_components, emitter.n_statistics + SLACK
     cdef Py_ssize_t size = shape[0] * shape[1] * shape[2]
@@ -298,21 +300,21 @@ def collect(
     )
 
 
-def align(emitter, graphs, values, starts, lengths, word, bint training):
+def align(emitter, graphs, values, starts, lengths, word, purpose):
     """Return the best paths' nodes, shaped (frames,), for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, VITERBI, word, np.ones(len(starts)),
-        None, training,
+        None, purpose,
     )
     run.run()
     return np.asarray(run.paths)
 
 
-def posteriors(emitter, graphs, values, starts, lengths, word):
+def posteriors(emitter, graphs, values, starts, lengths, word, purpose):
     """Return gamma, shaped (frames, nodes), for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, FORWARD, word, np.ones(len(starts)),
-        None, False,
+        None, purpose,
     )
     run.posteriors = np.empty((run.batch.n_frames, run.n_nodes), dtype=np.float32)
     run.run()

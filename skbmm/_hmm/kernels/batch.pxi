@@ -20,6 +20,12 @@ cdef enum:
     SPARE_FRAMES = 8
     WORK_BETWEEN_INTERRUPTS = 50_000_000  # roughly in cycles
 
+# What scores are for. A missing value, NaN, is left out of all three.
+cpdef enum Purpose:
+    EXACT  # the model's density
+    TRAINING  # a wild value counts as missing
+    DECIDING  # so too, and no feature's density falls below a floor
+
 # Occupancies below this are left out of the statistics, which spares most states the
 # work on most frames, and moves an estimate far less than its standard error.
 cdef float NEGLIGIBLE = 1e-4
@@ -36,7 +42,8 @@ cdef class Batch:
     cdef const int64_t[:] all_starts, all_lengths
     cdef int64_t n_frames, longest_of_all
     cdef int64_t history  # frames before each start that serve as context
-    cdef bint training
+    cdef Purpose purpose
+    cdef bint accumulates  # whether statistics will be gathered
 
     cdef Py_ssize_t first  # the index of the sequence in lane 0
     cdef int count, width, shift  # width is 1 << shift
@@ -52,14 +59,16 @@ cdef class Batch:
     cdef float* gates
     cdef float* parts
     cdef double* regressors
+    cdef double* workspace
     cdef int* codes
+    cdef bint has_gaps  # whether the segment has a missing value
 
     cdef void* buffers[MAX_BUFFERS]
     cdef int n_buffers
     cdef int64_t work
 
-    def __cinit__(self, values, starts, lengths, bint training):
-        self.training = training
+    def __cinit__(self, values, starts, lengths, Purpose purpose, bint accumulates):
+        self.purpose, self.accumulates = purpose, accumulates
         require(values.ndim == 2 and values.flags.c_contiguous, "contiguous frames")
         cdef const unsigned char[:, ::1] raw = values.view(np.uint8)
         cdef Py_ssize_t k

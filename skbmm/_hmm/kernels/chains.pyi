@@ -7,3 +7,11 @@ def draw_paths(
     lengths: ndarray,
     uniforms: ndarray,
 ) -> ndarray: ...
+def log_stopping_chances(
+    start: ndarray,
+    end: ndarray,
+    sources: ndarray,
+    targets: ndarray,
+    probabilities: ndarray,
+    max_frames: int,
+) -> ndarray: ...

@@ -1,4 +1,6 @@
-"""Random paths through a Markov chain."""
+"""Markov chains without emissions: random paths, and how long they take."""
+
+from libc.math cimport log
 
 import numpy as np
 
@@ -52,3 +54,42 @@ def draw_paths(
                 path[position], row = chosen, &transitions[chosen, 0]
                 position += 1
     return np.asarray(path)
+
+
+def log_stopping_chances(
+    const double[::1] start,
+    const double[::1] end,
+    const int64_t[::1] sources,
+    const int64_t[::1] targets,
+    const double[::1] probabilities,
+    Py_ssize_t max_frames,
+):
+    """Return the log-probability that a path may stop after 1, 2, ... frames.
+
+    That is in an end state, or before it can reach one, in the furthest that it can.
+    The result stops early once the probability is all but 1.
+    """
+    cdef Py_ssize_t n = start.shape[0], n_arcs = sources.shape[0], t = 0, j, arc
+    require(0 < n == end.shape[0], "a start and an end for each node")
+    require(n_arcs == targets.shape[0] == probabilities.shape[0], "whole arcs")
+    for arc in range(n_arcs):
+        require(0 <= sources[arc] < n and 0 <= targets[arc] < n, "a stray arc")
+    cdef double[:, ::1] masses = np.array([start, start])
+    cdef double[::1] result = np.empty(max_frames)
+    cdef double total = 0.0, furthest, least = 1e-300
+    cdef double* now
+    cdef double* following
+    with nogil:
+        while t < max_frames and total < 0.999:
+            now, following = &masses[t & 1, 0], &masses[~t & 1, 0]
+            total, furthest = 0.0, least
+            for j in range(n):
+                if now[j] > 0:  # it must not underflow, or it would seem out of reach
+                    furthest = now[j] = max(now[j], 1e-280)
+                total += now[j] * end[j]
+                following[j] = 0.0
+            result[t] = log(total if total > 0 else furthest)
+            for arc in range(n_arcs):
+                following[targets[arc]] += now[sources[arc]] * probabilities[arc]
+            t += 1
+    return np.array(result[:t])

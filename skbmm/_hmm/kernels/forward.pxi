@@ -37,7 +37,8 @@ cdef class ForwardPass:
         Algorithm algorithm,
         Py_ssize_t first_word,
         Py_ssize_t n_words,
-        bint training=False,
+        Purpose purpose,
+        bint accumulates=False,
     ):
         require(graphs.n_states <= emitter.n_states, "a node has no state")
         require(0 <= first_word < first_word + n_words <= graphs.n_words, "a word")
@@ -45,7 +46,7 @@ cdef class ForwardPass:
         self.first_word, self.n_words = first_word, n_words
         self.first_node = graphs.node_offsets[first_word]
         self.n_nodes = graphs.node_offsets[first_word + n_words] - self.first_node
-        self.batch = batch = Batch(values, starts, lengths, training)
+        self.batch = batch = Batch(values, starts, lengths, purpose, accumulates)
         emitter.prepare(batch, values)
 
         cdef int* slot_of = <int*> batch.allocate(graphs.n_states * sizeof(int))
@@ -183,9 +184,9 @@ cdef class ForwardPass:
 
 def score(
     Emitter emitter, Graphs graphs not None, values, starts, lengths, algorithm,
-    word=None,
+    purpose,
 ):
-    """Return log-likelihoods, shaped (sequences, words), of all words or of one.
+    """Return log-likelihoods, shaped (sequences, words).
 
     Parameters
     ----------
@@ -193,9 +194,8 @@ def score(
     starts, lengths : (sequences,), int64
         Sequence k is ``values[starts[k] : starts[k] + lengths[k]]``.
     """
-    first, count = (0, graphs.n_words) if word is None else (word, 1)
     cdef ForwardPass scorer = ForwardPass(
-        emitter, graphs, values, starts, lengths, algorithm, first, count
+        emitter, graphs, values, starts, lengths, algorithm, 0, graphs.n_words, purpose
     )
     with nogil:
         while scorer.batch.advance(INT64_MAX):
@@ -205,7 +205,7 @@ def score(
 
 def resume(
     Emitter emitter, Graphs graphs not None, values, int64_t history, algorithm,
-    const double[::1] carried,
+    purpose, const double[::1] carried,
 ):
     """Score more of one sequence, whose first `history` frames are only context.
 
@@ -215,7 +215,7 @@ def resume(
     cdef int64_t n_new = len(values) - history
     cdef ForwardPass scorer = ForwardPass(
         emitter, graphs, values, np.array([history]), np.array([n_new]), algorithm,
-        0, graphs.n_words,
+        0, graphs.n_words, purpose,
     )
     cdef Py_ssize_t k, n_nodes = graphs.n_nodes, n_words = graphs.n_words
     cdef double[::1] carry = np.empty(n_nodes + n_words)

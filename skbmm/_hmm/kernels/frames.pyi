@@ -8,7 +8,9 @@ def moments(
     weights: ndarray,
     origin: ndarray,
     factor: ndarray,
-    limit: float,
+) -> ndarray: ...
+def count_outside(
+    values: ndarray, starts: ndarray, lengths: ndarray, low: ndarray, high: ndarray
 ) -> ndarray: ...
 def signatures(
     values: ndarray, starts: ndarray, lengths: ndarray, origin: ndarray, factor: ndarray

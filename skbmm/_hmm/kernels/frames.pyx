@@ -1,6 +1,7 @@
-"""Single passes over raw frames, in double precision."""
+"""Single passes over raw frames, in double precision. NaN is a missing value."""
 
 from cython cimport floating
+from libc.math cimport NAN, isnan
 
 import numpy as np
 
@@ -16,12 +17,14 @@ def extremes(
     result = np.empty((2, starts.shape[0], d), dtype=np.asarray(values).dtype)
     result[0], result[1] = np.inf, -np.inf
     cdef floating[:, ::1] low = result[0], high = result[1]
+    cdef floating value
     with nogil:
         for k in range(starts.shape[0]):
             for t in range(starts[k], starts[k] + lengths[k]):
                 for i in range(d):
-                    low[k, i] = min(low[k, i], values[t, i])
-                    high[k, i] = max(high[k, i], values[t, i])
+                    value = values[t, i]
+                    low[k, i] = value if value < low[k, i] else low[k, i]
+                    high[k, i] = value if value > high[k, i] else high[k, i]
     return result.astype(np.float64)
 
 
@@ -32,33 +35,58 @@ def moments(
     const double[:] weights,
     const double[::1] origin,
     const double[::1] factor,
-    double limit,
 ):
-    """Return weighted sums of 1, z, z**2 and (z - previous z)**2, per feature.
+    """Return weighted sums of 1, z and z**2, and of 1 and (z - previous z)**2.
 
-    ``z = (value - origin) * factor``, and values with ``|z| > limit`` are left out.
+    ``z = (value - origin) * factor``, and values with ``|z| > 1`` are left out. The
+    result has shape (5, features).
     """
     check_sequences(values.shape[0], starts, lengths)
     cdef Py_ssize_t k, t, i, d = values.shape[1]
     require(origin.shape[0] == factor.shape[0] == d, "one scale per feature")
     require(weights.shape[0] == starts.shape[0], "one weight per sequence")
     cdef double[:, ::1] sums = np.zeros((5, d))
-    cdef double z, weight, step_weight
+    cdef double[::1] previous = np.empty(d)
+    cdef double z, weight
     with nogil:
         for k in range(starts.shape[0]):
-            weight, step_weight = weights[k], 0.0
+            weight, previous[:] = weights[k], NAN
             for t in range(starts[k], starts[k] + lengths[k]):
                 for i in range(d):
                     z = (values[t, i] - origin[i]) * factor[i]
-                    if not -limit <= z <= limit:
+                    if not -1 <= z <= 1:
                         continue
                     sums[0, i] += weight
                     sums[1, i] += weight * z
                     sums[2, i] += weight * z * z
-                    sums[3, i] += step_weight * (z - sums[4, i]) * (z - sums[4, i])
-                    sums[4, i] = z
-                step_weight = weight
-    return np.asarray(sums)[:4]
+                    if not isnan(previous[i]):
+                        sums[3, i] += weight
+                        sums[4, i] += weight * (z - previous[i]) * (z - previous[i])
+                    previous[i] = z
+    return np.asarray(sums)
+
+
+def count_outside(
+    const floating[:, ::1] values,
+    const int64_t[:] starts,
+    const int64_t[:] lengths,
+    const double[::1] low,
+    const double[::1] high,
+):
+    """Count values outside [low, high], and missing ones: (2, sequences, features)."""
+    check_sequences(values.shape[0], starts, lengths)
+    cdef Py_ssize_t k, t, i, d = values.shape[1]
+    require(low.shape[0] == high.shape[0] == d, "one range per feature")
+    cdef int64_t[:, :, ::1] counts = np.zeros((2, starts.shape[0], d), dtype=np.int64)
+    cdef double value
+    with nogil:
+        for k in range(starts.shape[0]):
+            for t in range(starts[k], starts[k] + lengths[k]):
+                for i in range(d):
+                    value = values[t, i]
+                    counts[0, k, i] += (value < low[i]) | (value > high[i])
+                    counts[1, k, i] += value != value
+    return np.asarray(counts)
 
 
 def signatures(
@@ -77,7 +105,9 @@ def signatures(
     require(origin.shape[0] == factor.shape[0] == d, "one scale per feature")
     cdef double[::1] result = np.zeros(starts.shape[0]), sums = np.empty(d)
     cdef unsigned long long state
-    cdef double weight
+    cdef double weight, value
+    # A missing value counts as one that no frame is likely to have.
+    cdef double[::1] gap = np.e / np.asarray(factor)
     with nogil:
         for k in range(starts.shape[0]):
             sums[:], state = 0.0, 1
@@ -85,7 +115,8 @@ def signatures(
                 state = state * 6364136223846793005ULL + 1442695040888963407ULL
                 weight = <int> (state >> 32) * 1e-10
                 for i in range(d):
-                    sums[i] += weight * (values[t, i] - origin[i])
+                    value = values[t, i]
+                    sums[i] += weight * (gap[i] if isnan(value) else value - origin[i])
             for i in range(d):
                 result[k] += sums[i] * factor[i]
     return np.asarray(result)
@@ -102,13 +133,13 @@ def equal_pairs(
     check_sequences(values.shape[0], other_starts, lengths)
     cdef unsigned char[::1] equal = np.ones(starts.shape[0], dtype=np.uint8)
     cdef Py_ssize_t k, t, i
+    cdef floating a, b
     with nogil:
         for k in range(starts.shape[0]):
             for t in range(lengths[k]):
                 for i in range(values.shape[1]):
-                    equal[k] &= (
-                        values[starts[k] + t, i] == values[other_starts[k] + t, i]
-                    )
+                    a, b = values[starts[k] + t, i], values[other_starts[k] + t, i]
+                    equal[k] &= a == b or (isnan(a) and isnan(b))
     return np.asarray(equal).view(bool)
 
 
@@ -119,7 +150,10 @@ def fill_deltas(
     Py_ssize_t n_features,
     Py_ssize_t width,
 ):
-    """Fill each block of `n_features` columns with the slopes of the one before."""
+    """Fill each block of `n_features` columns with the slopes of the one before.
+
+    Where values are missing, a slope is that of the line through the others.
+    """
     check_sequences(values.shape[0], starts, lengths)
     require(n_features > 0 and values.shape[1] % n_features == 0, "whole blocks")
     cdef double total = width * (width + 1.0) * (2.0 * width + 1.0) / 3.0
@@ -142,3 +176,25 @@ def fill_deltas(
                         weight = step / total
                         for i in range(n_features):
                             out[i] += weight * (later[i] - earlier[i])
+                    for i in range(n_features):
+                        if isnan(out[i]):
+                            out[i] = slope_across_gaps(
+                                &values[first, block * n_features + i],
+                                values.shape[1], t - first, lengths[k], width,
+                            )
+
+
+cdef double slope_across_gaps(
+    const floating* column, Py_ssize_t stride, Py_ssize_t t, Py_ssize_t length,
+    Py_ssize_t width,
+) noexcept nogil:
+    """Return the least-squares slope of the values around t, or NaN for under two."""
+    cdef double n = 0, s = 0, ss = 0, x = 0, sx = 0, value, origin = NAN
+    cdef Py_ssize_t step
+    for step in range(-width, width + 1):
+        value = column[min(max(t + step, 0), length - 1) * stride]
+        if not isnan(value):
+            origin = value if isnan(origin) else origin  # so that no digits cancel
+            n, s, ss = n + 1, s + step, ss + step * step
+            x, sx = x + value - origin, sx + step * (value - origin)
+    return (n * sx - s * x) / (n * ss - s * s) if n > 1 else NAN

@@ -1,112 +1,4 @@
 # Gaussian mixtures whose means depend on other features and frames.
-#
-# A component's log-density is its constant minus a sum of squares, one square per
-# feature, each of a bias plus a few weighted terms. One term is a diagonal
-# Gaussian, more are links, and a triangle of them is a full covariance.
-
-cdef enum:
-    MAX_LAG = 1000
-    # Statistics are summed in registers, this many vectors for this many components.
-    SPAN_VECTORS = TILE - 4
-    SPAN = SPAN_VECTORS * HALF_LANES
-    GROUP = 4
-
-# Keeps squares within float32, and real scores clear of impossible ones.
-cdef float FARTHEST = 1e12
-cdef float LOWEST_SCORE = -1e36
-
-cdef struct Term:
-    int row  # feature * stride
-    int lag
-
-
-cdef inline void sum_squares(
-    const float* rows,
-    int width,
-    const int* n_terms,
-    const Term* terms,
-    const float* coefficients,
-    Py_ssize_t n_features,
-    Py_ssize_t max_terms,
-    float constant,
-    float* out,
-    const int n_vectors,
-) noexcept nogil:
-    """Score one component. `n_vectors` is a constant, so the loops unroll."""
-    cdef vfloat[MAX_TILE] total, residual
-    cdef vfloat weight, bias
-    cdef const float* row
-    cdef Py_ssize_t i, k
-    cdef int v
-    for v in range(n_vectors):
-        total[v] = splat(0.0)
-    for i in range(n_features):
-        bias, weight = splat(coefficients[0]), splat(coefficients[1])
-        row = rows + terms[0].row + terms[0].lag * width
-        for v in range(n_vectors):
-            residual[v] = weight * load(row + v * LANES) + bias
-        for k in range(1, n_terms[i]):
-            weight = splat(coefficients[k + 1])
-            row = rows + terms[k].row + terms[k].lag * width
-            for v in range(n_vectors):
-                residual[v] = weight * load(row + v * LANES) + residual[v]
-        for v in range(n_vectors):
-            total[v] = residual[v] * residual[v] + total[v]
-        terms += max_terms
-        coefficients += max_terms + 1
-    for v in range(n_vectors):
-        store(out + v * LANES, maximum(splat(constant) - total[v], splat(LOWEST_SCORE)))
-
-
-cdef inline vfloat log_sum_parts(float* parts, int count, bint share) noexcept nogil:
-    """Return the log of the parts' sum. With `share`, turn them into posteriors."""
-    cdef vfloat top = load(parts), total = splat(0.0), part
-    cdef int c
-    for c in range(1, count):
-        top = maximum(top, load(parts + c * TILE_SIZE))
-    for c in range(count):
-        part = exp_nonpositive(load(parts + c * TILE_SIZE) - top)
-        total = total + part
-        if share:
-            store(parts + c * TILE_SIZE, part)
-    if share:
-        part = divide(splat(1.0), total)
-        for c in range(count):
-            store(parts + c * TILE_SIZE, load(parts + c * TILE_SIZE) * part)
-    return top + log_positive(total)
-
-
-cdef inline void add_products(
-    const double** frames,
-    const double* weights,
-    int n_frames,
-    Py_ssize_t first,
-    Py_ssize_t shift,
-    double* sums,
-    Py_ssize_t stride,
-    const int n_components,
-) noexcept nogil:
-    """Add a span of ``u[i] * u[i + shift]``, or of ``u[i]`` if `shift` is negative."""
-    cdef vhalf[GROUP][4] totals
-    cdef vhalf product
-    cdef const double* u
-    cdef double* target
-    cdef int k, c, v
-    for c in range(n_components):
-        for v in range(SPAN_VECTORS):
-            totals[c][v] = splat_half(0.0)
-    for k in range(n_frames):
-        u = frames[k] + first
-        for v in range(SPAN_VECTORS):
-            product = load_half(u + v * HALF_LANES)
-            if shift >= 0:
-                product = product * load_half(u + shift + v * HALF_LANES)
-            for c in range(n_components):
-                totals[c][v] += splat_half(weights[k * GROUP + c]) * product
-    for c in range(n_components):
-        for v in range(SPAN_VECTORS):
-            target = sums + c * stride + v * HALF_LANES
-            store_half(target, load_half(target) + totals[c][v])
 
 
 @cython.final
@@ -116,12 +8,13 @@ cdef class Gaussians(Emitter):
     Parameters
     ----------
     center, inverse_scale, low, high : (d,)
-        Frames are standardised first. In training, standardised values outside
-        ``[low, high]`` count as missing.
+        Frames are standardised first, and are then wild outside ``[low, high]``.
     n_terms : (S, d)
     term_features, term_lags : (S, d, max_terms)
     coefficients : (S, C, d, 1 + max_terms)
         The bias, then the terms' weights.
+    safeguards : (S, C, d, 6)
+        The fields of `Safeguards`.
     constants : (S, C)
         Minus infinity marks an unused component.
     n_gates : int
@@ -131,14 +24,19 @@ cdef class Gaussians(Emitter):
         The vector u whose moments are gathered. Feature -1 reads zero.
     step : int
         The statistics are 1, u, and ``u[:D - k] * u[k:]`` for k = 0, step, ...
+        Each of `step` groups takes every step-th value of u. A frame is left out of a
+        group that has a missing value, and the last statistics count such frames.
+    is_full : bool
+        Whether the terms are those of full covariances, as in ``marginals.pxi``.
     """
 
     cdef Py_ssize_t n_features, padded, max_terms, n_regressors, step
-    cdef Py_ssize_t stride, regressor_stride
+    cdef Py_ssize_t stride, regressor_stride, flags
     cdef int before, after, n_gates
+    cdef bint is_full
     cdef const double[:, ::1] scaling
     cdef const float[:, ::1] limits, constants
-    cdef const float[:, :, :, ::1] coefficients
+    cdef const float[:, :, :, ::1] coefficients, safeguards
     cdef const int[::1] n_used
     cdef const int[:, ::1] n_terms
     cdef const int[:, :, :, ::1] terms
@@ -146,8 +44,8 @@ cdef class Gaussians(Emitter):
 
     def __cinit__(
         self, center, inverse_scale, low, high, n_terms, term_features, term_lags,
-        coefficients, constants, int n_gates, regressor_features, regressor_lags,
-        Py_ssize_t step,
+        coefficients, safeguards, constants, int n_gates, regressor_features,
+        regressor_lags, Py_ssize_t step, bint is_full,
     ):
         S, C, d, n_coefficients = coefficients.shape
         D = regressor_features.shape[1]
@@ -156,7 +54,8 @@ cdef class Gaussians(Emitter):
         self.n_states, self.n_components = S - (n_gates > 1), C
         self.n_features, self.max_terms = d, n_coefficients - 1
         self.n_gates, self.n_regressors, self.step = n_gates, D, step
-        self.n_statistics = 1 + D + sum(range(D, 0, -step))
+        self.n_statistics = 1 + D + sum(range(D, 0, -step)) + step
+        self.is_full = is_full
 
         n_terms = own(n_terms, np.intc, (S, d))
         terms = own(
@@ -170,6 +69,10 @@ cdef class Gaussians(Emitter):
             (self.n_states, D, 2),
         )
         require_within(n_terms, 1, self.max_terms)
+        if is_full:
+            sizes = self.max_terms // d * np.arange(1, d + 1)
+            require(step == 1 and D == self.max_terms == sizes[d - 1], "full terms")
+            require((n_terms[:self.n_states] == sizes).all(), "a triangle of terms")
         require_within(terms[..., 0], 0, d - 1)
         require_within(regressors[..., 0], -1, d - 1)
         lags = np.concatenate([terms[..., 1].ravel(), regressors[..., 1].ravel(), [0]])
@@ -188,7 +91,9 @@ cdef class Gaussians(Emitter):
         ) * self.stride
         zero_rows = np.full((self.n_states, LANES, 2), [self.padded * self.stride, 0])
         self.regressors = np.concatenate([regressors, zero_rows], axis=1, dtype=np.intc)
-        self.regressor_stride = round_up(D + SPAN, 16) + 8
+        # A row holds u, and then a 1 for each group that it is left out of.
+        self.flags = round_up(D + SPAN, 16)
+        self.regressor_stride = self.flags + round_up(step + SPAN, 16) + 8
         self.n_terms, self.terms = n_terms, terms
 
         scaling, limits = np.zeros((2, self.padded)), np.zeros((2, self.padded), "f")
@@ -196,6 +101,7 @@ cdef class Gaussians(Emitter):
         limits[:, :d] = np.clip([low, high], -FARTHEST, FARTHEST)
         self.scaling, self.limits = scaling, limits
         self.coefficients = own(coefficients, np.float32, (S, C, d, n_coefficients))
+        self.safeguards = own(safeguards, np.float32, (S, C, d, 6))
         constants = own(constants, np.float32, (S, C))
         self.n_used = (C - np.argmax(constants[:, ::-1] > -np.inf, 1)).astype(np.intc)
         self.constants = constants
@@ -213,21 +119,25 @@ cdef class Gaussians(Emitter):
         batch.staging = batch.floats(LANES * self.padded)
         batch.parts = batch.floats(self.n_components * TILE_SIZE)
         batch.gates = batch.floats(self.n_gates * SEGMENT_SIZE)
-        if batch.training:
+        if self.is_full:
+            size = (2 * self.n_features + 3) * self.n_features
+            batch.workspace = batch.doubles(size + self.n_regressors)
+        if batch.accumulates:
             size = (1 + HALF_TILE_SIZE) * self.regressor_stride
             batch.regressors = batch.doubles(size)
             memset(batch.regressors, 0, size * sizeof(double))
         return 0
 
-    cdef inline void standardise(
+    cdef inline vfloat standardise(
         self, Batch batch, const char* frame, float* out
     ) noexcept nogil:
+        """Write a frame's standardised values, and return their sum in each lane."""
         cdef const double* center = &self.scaling[0, 0]
         cdef const double* factor = &self.scaling[1, 0]
         cdef double[MAX_LANES] tail
         cdef const char* source
         cdef vdouble x
-        cdef vfloat z
+        cdef vfloat z, total = splat(0.0)
         cdef Py_ssize_t i
         for i from 0 <= i < self.padded by LANES:
             source = frame + i * batch.item_size
@@ -244,12 +154,13 @@ cdef class Gaussians(Emitter):
                 (x.high - load_half(center + i + HALF_LANES))
                 * load_half(factor + i + HALF_LANES),
             )
-            if batch.training:
-                z = where_at_least(z, load(&self.limits[0, i]), z)
-                z = where_at_least(load(&self.limits[1, i]), z, z)
+            if batch.purpose == EXACT:
+                z = minimum(splat(FARTHEST), maximum(splat(-FARTHEST), z))
             else:
-                z = minimum(maximum(z, splat(-FARTHEST)), splat(FARTHEST))
+                z = nan_outside(z, load(&self.limits[0, i]), load(&self.limits[1, i]))
             store(out + i, z)
+            total = total + z
+        return total
 
     cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
         cdef int width = batch.width, shift = batch.shift, position, p, k
@@ -257,6 +168,7 @@ cdef class Gaussians(Emitter):
         cdef const char* frame
         cdef float* staged
         cdef vfloat[MAX_LANES] square
+        cdef vfloat total = splat(0.0)  # NaN once any value is
         cdef Py_ssize_t i
         position = -round_up(self.before * width, LANES)
         while position < size + self.after * width:
@@ -264,7 +176,7 @@ cdef class Gaussians(Emitter):
                 p, staged = position + k, batch.staging + k * self.padded
                 frame = batch.frame(p & (width - 1), begin + (p >> shift))
                 if frame != NULL:
-                    self.standardise(batch, frame, staged)
+                    total = total + self.standardise(batch, frame, staged)
                 else:  # context outside the sequence is the training mean
                     for i from 0 <= i < self.padded by LANES:
                         store(staged + i, splat(0.0))
@@ -276,6 +188,10 @@ cdef class Gaussians(Emitter):
                     store(batch.rows + (i + k) * self.stride + position, square[k])
             position += LANES
 
+        store(batch.staging, total)
+        batch.has_gaps = False
+        for k in range(LANES):
+            batch.has_gaps |= isnan(batch.staging[k]) != 0
         if self.n_gates > 1:
             self.score_gates(batch, size)
 
@@ -292,30 +208,37 @@ cdef class Gaussians(Emitter):
                         load(batch.parts + v * TILE_SIZE + p) - total,
                     )
 
+    cdef inline Component component(self, int state, int c) noexcept nogil:
+        cdef Component component
+        component.n_features, component.max_terms = self.n_features, self.max_terms
+        component.n_terms = &self.n_terms[state, 0]
+        component.terms = <const Term*> &self.terms[state, 0, 0, 0]
+        component.coefficients = &self.coefficients[state, c, 0, 0]
+        component.safeguards = <const Safeguards*> &self.safeguards[state, c, 0, 0]
+        component.constant = self.constants[state, c]
+        return component
+
     cdef void score_parts(
         self, Batch batch, int state, int count, int position, bint half
     ) noexcept nogil:
         """Write the scores of a state's first components to `batch.parts`."""
         cdef const float* rows = batch.rows + position
-        cdef const int* n_terms = &self.n_terms[state, 0]
-        cdef const Term* terms = <const Term*> &self.terms[state, 0, 0, 0]
         cdef const float* gate
+        cdef Component component
+        cdef Marginal marginal
         cdef float* out
         cdef int c, p
         for c in range(count):
-            out = batch.parts + c * TILE_SIZE
-            if half:
-                sum_squares(
-                    rows, batch.width, n_terms, terms,
-                    &self.coefficients[state, c, 0, 0], self.n_features,
-                    self.max_terms, self.constants[state, c], out, TILE // 2,
-                )
-            else:
-                sum_squares(
-                    rows, batch.width, n_terms, terms,
-                    &self.coefficients[state, c, 0, 0], self.n_features,
-                    self.max_terms, self.constants[state, c], out, TILE,
-                )
+            out, component = batch.parts + c * TILE_SIZE, self.component(state, c)
+            score_component(&component, batch, position, half, out)
+            if batch.has_gaps and self.is_full and state < self.n_states:
+                marginal = marginal_in(batch.workspace, self.n_features)
+                for p in range(TILE_SIZE >> half):
+                    if reads_a_gap(&component, rows + p, batch.width):
+                        out[p] = marginalise(
+                            &component, rows + p, batch.width,
+                            batch.purpose == DECIDING, &marginal,
+                        )
             if self.n_gates > 1 and state < self.n_states:
                 gate = batch.gates + c % self.n_gates * SEGMENT_SIZE + position
                 for p from 0 <= p < TILE_SIZE >> half by LANES:
@@ -358,6 +281,7 @@ cdef class Gaussians(Emitter):
     ) noexcept nogil:
         cdef int count = self.n_used[state], first = 0, n_rows = 0, size, p, k, row
         cdef bint matters
+        cdef float[MAX_TILE * MAX_LANES] complete
         cdef double* rows[MAX_TILE * MAX_LANES]
         if count > 1:
             self.score_parts(batch, state, count, position, True)
@@ -374,6 +298,17 @@ cdef class Gaussians(Emitter):
                     row = matters * n_rows
                     rows[k] = batch.regressors + row * self.regressor_stride
                 self.read_regressors(batch, state, position + p, rows + p)
+        if batch.has_gaps and self.is_full:
+            for p in range(HALF_TILE_SIZE):
+                complete[p] = occupancy[p]
+                if occupancy[p] > NEGLIGIBLE and self.accumulate_gap(
+                    batch, state, position, p, occupancy[p], rows[p], statistics
+                ):
+                    complete[p] = 0.0
+            occupancy = complete
+        elif batch.has_gaps:
+            for row in range(1, n_rows + 1):
+                self.leave_out_gaps(batch.regressors + row * self.regressor_stride)
         while first < count:
             size = GROUP if count - first >= GROUP else min(count - first, 2)
             self.accumulate_group(
@@ -381,6 +316,47 @@ cdef class Gaussians(Emitter):
                 statistics + first * (self.n_statistics + SLACK),
             )
             first += size
+
+    cdef void leave_out_gaps(self, double* u) noexcept nogil:
+        """Zero each group of u that has a missing value, and flag it."""
+        cdef Py_ssize_t first, i, step = self.step
+        cdef double* lost = u + self.flags
+        for i in range(step):
+            lost[i] = 0.0
+        for first from 0 <= first < self.n_regressors by step:
+            for i in range(step):
+                lost[i] = 1.0 if isnan(u[first + i]) else lost[i]
+        for first from 0 <= first < self.n_regressors by step:
+            for i in range(step):
+                u[first + i] = 0.0 if lost[i] else u[first + i]
+
+    cdef bint accumulate_gap(
+        self, Batch batch, int state, int position, int p, double occupancy,
+        const double* u, double* statistics,
+    ) noexcept nogil:
+        """Add a frame to full covariances if it reads a missing value, and say so."""
+        cdef const float* rows = batch.rows + position + p
+        cdef Py_ssize_t d = self.n_features, i
+        cdef Component component = self.component(state, 0)
+        cdef Marginal marginal = marginal_in(batch.workspace, d)
+        cdef double* filled = batch.workspace + (2 * d + 3) * d
+        cdef double share
+        cdef int c
+        if not reads_a_gap(&component, rows, batch.width):
+            return False
+        for c in range(self.n_used[state]):
+            share = occupancy * batch.parts[c * TILE_SIZE + p]
+            if share > NEGLIGIBLE:
+                for i in range(self.n_regressors):
+                    filled[i] = 0.0 if isnan(u[i]) else u[i]
+                component = self.component(state, c)
+                marginalise(&component, rows, batch.width, False, &marginal)
+                add_expected_moments(
+                    &marginal, d, filled, self.n_regressors,
+                    share * batch.weights[p & (batch.width - 1)],
+                    statistics + c * (self.n_statistics + SLACK),
+                )
+        return True
 
     cdef void accumulate_group(
         self,
@@ -422,14 +398,9 @@ cdef class Gaussians(Emitter):
             sums[c * stride] += count
         sums += 1
         while shift < self.n_regressors:
-            # A span that runs past its end adds zeros, since u is padded with them.
             length = self.n_regressors - max(shift, 0)
-            for i from 0 <= i < length by SPAN:
-                if size == GROUP:
-                    add_products(frames, weights, n, i, shift, sums + i, stride, GROUP)
-                elif size == 2:
-                    add_products(frames, weights, n, i, shift, sums + i, stride, 2)
-                else:
-                    add_products(frames, weights, n, i, shift, sums + i, stride, 1)
+            add_spans(frames, weights, n, 0, length, shift, sums, stride, size)
             sums += length
             shift += self.step
+        if batch.has_gaps and not self.is_full:
+            add_spans(frames, weights, n, self.flags, self.step, -1, sums, stride, size)

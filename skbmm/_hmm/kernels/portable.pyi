@@ -8,6 +8,11 @@ class Algorithm(IntEnum):
     VITERBI = 1
     ANY_PATH = 2
 
+class Purpose(IntEnum):
+    EXACT = 0
+    TRAINING = 1
+    DECIDING = 2
+
 class Emitter:
     n_states: int
     n_components: int
@@ -24,11 +29,13 @@ class Gaussians(Emitter):
         term_features: ndarray,
         term_lags: ndarray,
         coefficients: ndarray,
+        safeguards: ndarray,
         constants: ndarray,
         n_gates: int,
         regressor_features: ndarray,
         regressor_lags: ndarray,
         step: int,
+        is_full: bool,
     ) -> None: ...
 
 class Symbols(Emitter):
@@ -60,7 +67,7 @@ def score(
     starts: ndarray,
     lengths: ndarray,
     algorithm: Algorithm,
-    word: int | None = None,
+    purpose: Purpose,
 ) -> ndarray: ...
 def resume(
     emitter: Emitter,
@@ -68,6 +75,7 @@ def resume(
     values: ndarray,
     history: int,
     algorithm: Algorithm,
+    purpose: Purpose,
     carried: ndarray | None,
 ) -> tuple[ndarray, ndarray]: ...
 def collect(
@@ -88,7 +96,7 @@ def align(
     starts: ndarray,
     lengths: ndarray,
     word: int,
-    training: bool,
+    purpose: Purpose,
 ) -> ndarray: ...
 def posteriors(
     emitter: Emitter,
@@ -97,9 +105,14 @@ def posteriors(
     starts: ndarray,
     lengths: ndarray,
     word: int,
+    purpose: Purpose,
 ) -> ndarray: ...
 def score_states(
-    emitter: Emitter, values: ndarray, starts: ndarray, lengths: ndarray
+    emitter: Emitter,
+    values: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    purpose: Purpose,
 ) -> ndarray: ...
 def sum_table(
     table: ndarray, codes: ndarray, starts: ndarray, lengths: ndarray

@@ -37,9 +37,9 @@ cdef class Precomputed(Emitter):
         memcpy(out, row + position, (TILE_SIZE >> half) * sizeof(float))
 
 
-def score_states(Emitter emitter not None, values, starts, lengths):
+def score_states(Emitter emitter not None, values, starts, lengths, purpose):
     """Return every state's log-likelihood at every frame, shaped (frames, states)."""
-    cdef Batch batch = Batch(values, starts, lengths, False)
+    cdef Batch batch = Batch(values, starts, lengths, purpose, False)
     emitter.prepare(batch, values)
     cdef float[:, ::1] out = np.empty((batch.n_frames, emitter.n_states), np.float32)
     cdef float* scores = batch.floats(SEGMENT_SIZE)

@@ -42,7 +42,21 @@ PRIMITIVE vfloat to_float(vint v) { return __builtin_convertvector(v, vfloat); }
 PRIMITIVE vfloat divide(vfloat a, vfloat b) { return a / b; }
 /* v where a >= b, else 0 */
 PRIMITIVE vfloat where_at_least(vfloat a, vfloat b, vfloat v) { return (vfloat)((a >= b) & (vint)v); }
+/* a where test is a number, else b */
+PRIMITIVE vfloat unless_nan(vfloat test, vfloat a, vfloat b) { return PICK(vfloat, test == test, a, b); }
+/* v where it lies within [low, high], else NaN */
+PRIMITIVE vfloat nan_outside(vfloat v, vfloat low, vfloat high) { return (vfloat)((vint)v | ~((v >= low) & (v <= high))); }
 
+/* min(|v|, limit). On AVX2, as integers, which leaves the multipliers free. */
+#if defined(SKBMM_AVX512)
+PRIMITIVE vfloat limited(vfloat v, vfloat limit) { return _mm512_range_ps(v, limit, 10); }
+#elif defined(SKBMM_AVX2)
+PRIMITIVE vfloat limited(vfloat v, vfloat limit) { return (vfloat)_mm256_min_epi32((__m256i)((vint)v & INT32_MAX), (__m256i)limit); }
+#else
+PRIMITIVE vfloat limited(vfloat v, vfloat limit) { v = (vfloat)((vint)v & INT32_MAX); return PICK(vfloat, v < limit, v, limit); }
+#endif
+
+/* maximum gives b if either is NaN. */
 #if defined(X86)
 PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return X86(max_ps)(a, b); }
 PRIMITIVE vhalf maximum_half(vhalf a, vhalf b) { return X86(max_pd)(a, b); }

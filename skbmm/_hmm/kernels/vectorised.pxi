@@ -1,6 +1,7 @@
 # The vectorised kernels. setup.py compiles this file once per instruction set.
 
 cimport cython
+from libc.math cimport M_PI, isnan, log, sqrt
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memset
 
@@ -9,6 +10,8 @@ import numpy as np
 include "bounds.pxi"
 include "vector.pxi"
 include "batch.pxi"
+include "squares.pxi"
+include "marginals.pxi"
 include "gaussians.pxi"
 include "symbols.pxi"
 include "precomputed.pxi"

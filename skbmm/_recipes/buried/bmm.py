@@ -4,8 +4,8 @@
 `DependencySelector`, and `fit_selected` takes over from there.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,18 +15,36 @@ from ..._hmm.emissions.gaussian.states import GaussianStates
 from ..._hmm.immutable import Immutable
 from ..._hmm.model import Model
 from ..._hmm.scoring import align
+from ..._hmm.training import gather
 from ..._hmm.workers import Workers
 from ..caching import Cache
+from ..choosing import finish, may_be_ergodic
 from ..fitted import FittedModel
-from ..gaussian.hmm import apply_criterion, calibrated, train_gaussian
-from ..settings import Layout, LinkRules, Mixtures, Procedure, Regression
+from ..gaussian.hmm import apply_criterion, choose_hmm, hmm_trial, train_gaussian
+from ..gaussian.variances import with_residual_prior
+from ..held_out import HeldOut, Trial
+from ..settings import Choices, LinkRules, Mixtures, Procedure, Regression
 from ..sizing import check_statistics
 from ..stages import Trained, maximise_likelihood
+from ..survey import survey
 from ..task import Task
 from .contexts import with_context_classes
 from .evidence import Evidence, gather_evidence, unit_confusions
-from .links import Links, Thresholds, choose_links, link_table
-from .shared_links import USUAL_CONFUSION, needs_shared_links
+from .links import Links, Thresholds, choose_links, link_table, own_past
+
+# In bits. On speech, links that help rival words more than this hide what tells them.
+_USUAL_TAU_C = 0.03
+_OWN_PAST_DETAIL = 0.5  # of the usual states: each can now follow a slope or a bend
+
+
+class BuriedSettings(NamedTuple):
+    """Those of the HMM, of its links, and of the linked model."""
+
+    mixtures: Mixtures
+    bootstrap: Procedure
+    rules: LinkRules
+    regression: Regression
+    procedure: Procedure
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +54,7 @@ class Selection(Immutable):
     bootstrap: FittedModel
     links: Links
     tau_c: float
+    choices: Choices
     hmm_parameters: dict[str, Any]
     link_parameters: dict[str, Any]
 
@@ -57,44 +76,42 @@ class Selection(Immutable):
 
 
 def fit_buried(
-    task: Task,
-    layout: Layout,
-    mixtures: Mixtures,
-    rules: LinkRules,
-    regression: Regression,
-    procedure: Procedure,
-    workers: Workers,
-    cache: Cache,
+    task: Task, settings: BuriedSettings, workers: Workers, cache: Cache
 ) -> FittedModel:
-    training = "viterbi" if procedure.training == "viterbi" else "baum-welch"
-    plain = replace(procedure, training=training, criterion="ml")
-    hmm, links, _ = _hmm_and_links(task, layout, mixtures, rules, plain, workers, cache)
-    return _fit_linked(hmm, links, task, regression, procedure, workers)
+    judge, trial = HeldOut(task, workers), _linked_trial(settings)
+    choices = _choose(task, judge, trial, settings, workers, cache)
+    hmm, links = _hmm_and_links(settings, task, choices, workers, cache)
+    return _finish_linked(hmm, links, task, judge, trial, choices, settings, workers)
 
 
 def select_links(
     task: Task,
-    layout: Layout,
-    mixtures: Mixtures,
-    rules: LinkRules,
-    procedure: Procedure,
+    settings: BuriedSettings,
     workers: Workers,
     cache: Cache,
     parameters: tuple[dict[str, Any], dict[str, Any]],
 ) -> Selection:
-    hmm, links, tau_c = _hmm_and_links(
-        task, layout, mixtures, rules, procedure, workers, cache
-    )
-    bootstrap = calibrated(hmm, task, procedure, workers)
-    return Selection(bootstrap, links, tau_c, *parameters)
+    judge = HeldOut(task, workers)
+    choices = _choose(task, judge, _linked_trial(settings), settings, workers, cache)
+    hmm, links = _hmm_and_links(settings, task, choices, workers, cache)
+    bootstrap = cache(_finish_hmm, (hmm, task, choices, *settings[:2]), workers)
+    return Selection(bootstrap, links, _tau_c(settings, choices), choices, *parameters)
+
+
+def _finish_hmm(
+    hmm: Trained,
+    task: Task,
+    choices: Choices,
+    mixtures: Mixtures,
+    procedure: Procedure,
+    workers: Workers,
+) -> FittedModel:
+    trial = hmm_trial(mixtures, procedure)
+    return finish(hmm, task, HeldOut(task, workers), trial, choices, workers)
 
 
 def fit_selected(
-    task: Task,
-    selection: Selection,
-    regression: Regression,
-    procedure: Procedure,
-    workers: Workers,
+    task: Task, selection: Selection, settings: BuriedSettings, workers: Workers
 ) -> FittedModel:
     bootstrap = selection.bootstrap
     if len(task.priors) != len(bootstrap.classes):
@@ -104,32 +121,83 @@ def fit_selected(
             "pipeline does."
         )
     hmm = Trained(bootstrap.model, bootstrap.history)
-    return _fit_linked(hmm, selection.links, task, regression, procedure, workers)
+    judge, trial = HeldOut(task, workers), _linked_trial(settings)
+    return _finish_linked(
+        hmm, selection.links, task, judge, trial, selection.choices, settings, workers
+    )
+
+
+def _choose(
+    task: Task,
+    judge: HeldOut,
+    trial: Trial,
+    settings: BuriedSettings,
+    workers: Workers,
+    cache: Cache,
+) -> Choices:
+    """Settle the HMM by itself, which is cheap, and then the kind of its links."""
+    rules = settings.rules
+    choices = cache(_choose_hmm, (task, settings.mixtures, settings.bootstrap), workers)
+    can_look_back = min(
+        rules.n_links, rules.max_lag, task.corpus.packed.lengths.max() - 1
+    )
+    if rules.tau_c is not None or not can_look_back:
+        return choices
+    # What is left after a signal's own past has a shape of its own, so the HMM's
+    # choices do not carry over.
+    plain = replace(task.layout.plain_choices, trust_all=choices.trust_all)
+    own = replace(plain, detail=_OWN_PAST_DETAIL, pooling="state", autoregressive=True)
+    kinds = [own, replace(own, topology="ergodic")][: 1 + may_be_ergodic(task)]
+    # These are no more complex than the usual kind, so the lower loss wins.
+    return judge.best(trial, choices, kinds, n_errors=0.0)
+
+
+def _choose_hmm(
+    task: Task, mixtures: Mixtures, procedure: Procedure, workers: Workers
+) -> Choices:
+    trial = hmm_trial(mixtures, procedure)
+    return choose_hmm(task, HeldOut(task, workers), trial, mixtures, workers)
+
+
+def _tau_c(settings: BuriedSettings, choices: Choices) -> float:
+    if settings.rules.tau_c is not None:
+        return settings.rules.tau_c
+    return np.inf if choices.autoregressive else _USUAL_TAU_C
+
+
+def _linked_trial(settings: BuriedSettings) -> Trial:
+    return Trial(partial(_train_buried, settings), settings.procedure.algorithm)
+
+
+def _train_buried(
+    settings: BuriedSettings, task: Task, choices: Choices, workers: Workers
+) -> Trained[GaussianStates]:
+    hmm, links = _hmm_and_links(settings, task, choices, workers, Cache(None))
+    return _train_linked(hmm, links, task, choices, settings, workers)
+
+
+def _window(task: Task, rules: LinkRules) -> tuple[int, int]:
+    """Return how many frames back and ahead a link may reach."""
+    before = min(rules.max_lag, int(task.corpus.packed.lengths.max()) - 1)
+    return before, before if rules.context == "all" else 0
 
 
 def _hmm_and_links(
+    settings: BuriedSettings,
     task: Task,
-    layout: Layout,
-    mixtures: Mixtures,
-    rules: LinkRules,
-    procedure: Procedure,
+    choices: Choices,
     workers: Workers,
     cache: Cache,
-) -> tuple[Trained[GaussianStates], Links, float]:
-    before = min(rules.max_lag, int(task.corpus.packed.lengths.max()) - 1)
-    window = before, before if rules.context == "all" else 0
-    check_size(
-        8 * (task.corpus.n_features * (1 + sum(window))) ** 2,
-        "The candidates' correlations",
-        "Lower max_lag, or reduce the features with Framewise(PCA()).",
+) -> tuple[Trained[GaussianStates], Links]:
+    mixtures, procedure, rules = settings[:3]
+    window, by_confusion = _window(task, rules), rules.confusable == "confused"
+    hmm, evidence, confusions = cache(
+        _measure, (task, choices, mixtures, procedure, window, by_confusion), workers
     )
-    hmm, evidence, confusions, auto_tau_c = cache(
-        _measure,
-        (task, layout, mixtures, procedure, window, rules.confusable == "confused"),
-        workers,
-    )
-    tau_c = auto_tau_c if rules.tau_c is None else rules.tau_c
-    links = choose_links(
+    if choices.autoregressive:
+        return hmm, own_past(evidence, hmm.model.graphs, rules.n_links)
+    tau_c = _tau_c(settings, choices)
+    return hmm, choose_links(
         evidence,
         hmm.model.graphs,
         n_links=rules.n_links,
@@ -139,28 +207,24 @@ def _hmm_and_links(
         rivals=rules.confusable if confusions is None else confusions,
         debias=rules.debias,
     )
-    return hmm, links, tau_c
-
-
-class _Measured(NamedTuple):
-    hmm: Trained[GaussianStates]
-    evidence: Evidence
-    confusions: np.ndarray | None
-    tau_c: float
 
 
 def _measure(
     task: Task,
-    layout: Layout,
+    choices: Choices,
     mixtures: Mixtures,
     procedure: Procedure,
     window: tuple[int, int],
-    with_confusions: bool,
+    by_confusion: bool,
     workers: Workers,
-) -> _Measured:
+) -> tuple[Trained[GaussianStates], Evidence, np.ndarray | None]:
     """Do all the work that no threshold changes."""
-    hmm = train_gaussian(task, layout, mixtures, procedure, workers)
-    hmm = apply_criterion(hmm, task, procedure, workers)
+    check_size(
+        2 * (task.corpus.n_features * (1 + sum(window))) ** 2,
+        "The candidates' correlations",
+        "Lower max_lag, or reduce the features with Framewise(PCA()).",
+    )
+    hmm = train_gaussian(mixtures, procedure, task, choices, workers)
     model, corpus = hmm.model, task.corpus
     check_size(
         model.graphs.n_states * corpus.n_features**2 * (1 + sum(window)),
@@ -169,37 +233,58 @@ def _measure(
     )
     workers.report("measuring the candidate links")
     evidence = gather_evidence(model, corpus, workers, *window)
-    confusions = unit_confusions(model, corpus, workers) if with_confusions else None
-    shared = needs_shared_links(model, corpus, workers, window[0])
-    return _Measured(hmm, evidence, confusions, np.inf if shared else USUAL_CONFUSION)
+    confusions = unit_confusions(model, corpus, workers) if by_confusion else None
+    return hmm, evidence, confusions
 
 
-def _fit_linked(
+def _train_linked(
     hmm: Trained[GaussianStates],
     links: Links,
     task: Task,
-    regression: Regression,
-    procedure: Procedure,
+    choices: Choices,
+    settings: BuriedSettings,
     workers: Workers,
-) -> FittedModel:
+) -> Trained[GaussianStates]:
     graphs, states, corpus = hmm.model.graphs, hmm.model.states, task.corpus
-    table = link_table(links, graphs, task.vocabulary.units, task.vocabulary.is_shared)
-    workers.report(f"{len(table)} links chosen")
-    n_contexts = regression.n_context_classes
+    procedure, (ridge, n_contexts) = settings.procedure, astuple(settings.regression)
+    workers.report(f"{(links.parents >= 0).sum()} links chosen")
     check_statistics(
         states.weights.size * n_contexts,
         corpus.n_features,
         links.parents.shape[-1],
         states.is_full,
     )
-    trained = hmm
-    if len(table) or n_contexts > 1:
-        is_fixed = procedure.training == "fixed-alignment"
-        paths = align(hmm.model, corpus, workers) if is_fixed else None
-        states = states.with_links(links.parents, links.lags, regression.ridge)
-        if n_contexts > 1:
-            states = with_context_classes(states, n_contexts, corpus, workers)
+    if not links.parents.size and n_contexts == 1:
+        return apply_criterion(hmm, task, procedure, workers)
+    is_fixed = procedure.training == "fixed-alignment"
+    paths = align(hmm.model, corpus, workers) if is_fixed else None
+    states = states.with_links(links.parents, links.lags, ridge)
+    if choices.autoregressive:
         model = Model(graphs, states)
-        trained = maximise_likelihood(model, corpus, procedure, workers, paths)
-    trained = apply_criterion(trained, task, procedure, workers)
-    return replace(calibrated(trained, task, procedure, workers), links=table)
+        statistics = gather(model, corpus, workers, procedure.e_step, paths).states
+        features = survey(corpus, workers, trust_all=choices.trust_all)
+        is_auto = settings.mixtures.floor is None
+        states = with_residual_prior(model, statistics, features, is_auto)
+        states = states.updated(statistics)
+    if n_contexts > 1:
+        states = with_context_classes(states, n_contexts, corpus, workers)
+    trained = maximise_likelihood(
+        Model(graphs, states), corpus, procedure, workers, paths
+    )
+    return apply_criterion(trained, task, procedure, workers)
+
+
+def _finish_linked(
+    hmm: Trained[GaussianStates],
+    links: Links,
+    task: Task,
+    judge: HeldOut,
+    trial: Trial,
+    choices: Choices,
+    settings: BuriedSettings,
+    workers: Workers,
+) -> FittedModel:
+    trained = _train_linked(hmm, links, task, choices, settings, workers)
+    vocabulary = task.vocabulary
+    table = link_table(links, hmm.model.graphs, vocabulary.units, vocabulary.is_shared)
+    return replace(finish(trained, task, judge, trial, choices, workers), links=table)

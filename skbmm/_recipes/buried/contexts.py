@@ -11,9 +11,11 @@ from ..._hmm.graphs import build_graphs
 from ..._hmm.topology import make_unit
 from ..._hmm.training import refined
 from ..._hmm.workers import Workers
+from ..first_paths import equal_stretches
 from ..gaussian.mixtures import grow_mixtures
-from ..gaussian.start import start_gaussian
+from ..gaussian.start import along_paths
 from ..settings import Mixtures
+from ..survey import Survey
 
 _FRAMES_A_WORD = 1 << 14  # plenty for a few diagonal Gaussians
 _CLUSTERING_PASSES = 10
@@ -28,13 +30,19 @@ def with_context_classes(
     sample = replace(sample, words=np.zeros_like(sample.words))
     graphs = build_graphs([make_unit("left-right", 1)], [[0]], silence=False)
     clusters = Mixtures(n_classes, full=False, floor=_LEAST_VARIANCE)
-    gate, counts = start_gaussian(
-        graphs, sample, workers, states.scaler, clusters, ordered=True
+    paths, scale = (
+        equal_stretches(graphs, sample),
+        Survey(states.scaler, np.empty(0), 0.0, False),
     )
-    gate = grow_mixtures(gate, counts, sample, workers, clusters, "forward")
+    gate, counts = along_paths(graphs, sample, paths, scale, clusters, "all", workers)
+    gate = grow_mixtures(
+        gate, counts, sample, workers, scale, clusters, "all", "forward"
+    )
     gate = refined(gate, sample, workers, _CLUSTERING_PASSES)
     copies: dict[str, Any] = {
         name: np.repeat(getattr(states, name), n_classes, axis=2)
         for name in ("weights", "intercepts", "link_weights", "covariances")
     }
-    return replace(states, gate=gate.states, **copies)
+    assert states.unlinked is not None
+    unlinked = np.repeat(states.unlinked, n_classes, axis=3)
+    return replace(states, gate=gate.states, unlinked=unlinked, **copies)

@@ -1,6 +1,7 @@
 """Measure the information in every candidate link, within each state."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,14 +11,19 @@ from ..._hmm.corpus import Corpus
 from ..._hmm.emissions.gaussian.scaler import Scaler
 from ..._hmm.immutable import Immutable
 from ..._hmm.kernels import vectorised
-from ..._hmm.model import Model
+from ..._hmm.model import Model, Purpose
 from ..._hmm.packed import Packed, offsets_of, ranks_within
 from ..._hmm.scoring import log_likelihoods
 from ..._hmm.workers import Workers
 
 # Correlations are exact enough by this many values a word, and cost time to refine.
 _VALUES_PER_WORD = 1 << 21
+_MOST_CANDIDATES_IN_PAIRS = 128  # beyond this, they cost more than the HMM did
 _WINDOWS_AT_ONCE = 2048  # a block that BLAS multiplies at full speed
+_LEAST_VARIANCE = 1e-9  # of a standardised value; less is rounding
+_LEAST_UNEXPLAINED = (
+    1e-6  # of a variance, so that a copy has 10 bits and not infinitely many
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +47,14 @@ def gather_evidence(
     graphs, d = model.graphs, corpus.n_features
     corpus = corpus.thinned(max(_VALUES_PER_WORD // d, 1))
     n_candidates = d * (before + 1 + after)
+    # Relating all pairs of many candidates takes their square. Then only the frame is
+    # related to the rest, but as far back as two candidates can lie apart.
+    all_pairs = n_candidates <= _MOST_CANDIDATES_IN_PAIRS
+    reach = before if all_pairs else before + after
+    own = slice(reach * d, (reach + 1) * d)
+    related = slice(0, n_candidates) if all_pairs else own
     information = np.zeros((graphs.n_states, d, n_candidates), dtype=np.float32)
-    redundancy = np.zeros((n_candidates, n_candidates))
+    shared = np.zeros((related.stop - related.start, n_candidates))
     sizes = np.zeros((graphs.n_states, 2))
     words = corpus.by_word()
     # A state is complete once the last word that uses it is in.
@@ -50,29 +62,79 @@ def gather_evidence(
     for word, _ in words:
         last_word[graphs.states[graphs.nodes(word)]] = word
     jobs = [(corpus.packed.take(at), word, corpus.weights[at]) for word, at in words]
-    results = workers.map(_window_moments, (model, before, after), jobs)
-    pending: dict[int, np.ndarray] = {}
+    results = workers.map(_window_moments, (model, reach, after, related), jobs)
+    pending: dict[int, _Moments] = {}
     for (word, _), result in zip(words, results, strict=True):
         for state, moments, n_visits in result:
-            pending[state] = pending.get(state, 0.0) + moments
-            sizes[state] += moments[-1, -1], n_visits
+            sizes[state] += moments.count, n_visits
+            pending[state] = (
+                pending[state].plus(moments) if state in pending else moments
+            )
         for state in [state for state in pending if last_word[state] == word]:
-            bits = _information(pending.pop(state))
-            information[state] = bits[before * d : (before + 1) * d]
-            redundancy += sizes[state, 0] * bits
+            bits = pending.pop(state).information(related)
+            information[state] = (bits[own] if all_pairs else bits)[:, -n_candidates:]
+            shared += sizes[state, 0] * bits[:, :n_candidates]
     occupancy, n_visits = sizes.T
     # Neighbouring frames are alike, so a visit counts for fewer than its frames.
     n_independent = np.maximum(np.sqrt(occupancy * n_visits), 1e-9)
     noise = 1 / (2 * np.log(2) * n_independent)
-    return Evidence(before, information, redundancy / occupancy.sum(), occupancy, noise)
+    shared = (shared / occupancy.sum()).astype(np.float32)
+    redundancy = shared if all_pairs else _between_all_lags(shared)
+    return Evidence(before, information, redundancy, occupancy, noise)
+
+
+def _between_all_lags(with_past: np.ndarray) -> np.ndarray:
+    """Extend a frame's information with its past, (d, n), to all pairs, (n, n).
+
+    Two values share about as much as any two such features that many frames apart.
+    """
+    d, n = with_past.shape
+    pairs = np.empty((n, n), dtype=with_past.dtype)
+    for end in range(d, n + 1, d):
+        pairs[end - d : end, :end] = with_past[:, n - end :]
+        pairs[:end, end - d : end] = with_past[:, n - end :].T
+    return pairs
+
+
+@dataclass(frozen=True, eq=False)
+class _Moments:
+    """One state's weighted sums over windows of n values, about the windows' mean."""
+
+    count: float
+    mean: np.ndarray  # (n,)
+    squares: np.ndarray  # (n,)
+    own_mean: np.ndarray  # (r,), of the values that are related to all
+    products: np.ndarray  # (r, n)
+
+    def plus(self, other: "_Moments") -> "_Moments":
+        count = self.count + other.count
+        share, gap = other.count / count, other.mean - self.mean
+        own_gap, weight = other.own_mean - self.own_mean, self.count * share
+        return _Moments(
+            count,
+            self.mean + share * gap,
+            self.squares + other.squares + weight * gap**2,
+            self.own_mean + share * own_gap,
+            self.products + other.products + weight * np.outer(own_gap, gap),
+        )
+
+    def information(self, own: slice) -> np.ndarray:
+        """Return -log2(1 - correlation**2) / 2, of the `own` values with all."""
+        varies = self.squares > _LEAST_VARIANCE * self.count
+        inverse = np.where(varies, self.squares, np.inf) ** -0.5
+        correlation = (self.products * inverse * inverse[own, None]).astype(np.float32)
+        return np.log2(np.maximum(1 - correlation**2, _LEAST_UNEXPLAINED)) / -2
 
 
 def _window_moments(
-    common: tuple[Model, int, int], packed: Packed, word: int, weights: np.ndarray
-) -> list[tuple[int, np.ndarray, float]]:
-    """Return each visited state, its moments of (window, 1), and its visits."""
-    model, before, after = common
-    nodes = vectorised.align(*model.kernel_arguments(packed), word, True)
+    common: tuple[Model, int, int, slice],
+    packed: Packed,
+    word: int,
+    weights: np.ndarray,
+) -> list[tuple[int, _Moments, float]]:
+    """Return each visited state, its moments, and its visits."""
+    model, before, after, related = common
+    nodes = vectorised.align(*model.kernel_arguments(packed), word, Purpose.TRAINING)
     states = model.graphs.states[model.graphs.nodes(word)][nodes]
     windows, rows = _windows(packed, model.states.scaler, before, after)
     frame_weights = np.repeat(weights, packed.lengths)
@@ -80,22 +142,33 @@ def _window_moments(
     arrives[offsets_of(packed.lengths)] = True
 
     results = []
-    size = windows.shape[1]
     for state in np.unique(states).tolist():
         frames = np.flatnonzero(states == state)
-        # Single precision is enough for products about the state's own mean.
-        origin = windows[rows[frames[:: 1 + len(frames) // 64]]].mean(axis=0)
-        moments = np.zeros((size + 1, size + 1))
-        for begin in range(0, len(frames), _WINDOWS_AT_ONCE):
-            part = frames[begin : begin + _WINDOWS_AT_ONCE]
-            block = np.ones((len(part), size + 1), dtype=np.float32)
-            np.subtract(windows[rows[part]], origin, out=block[:, :-1])
-            block *= np.sqrt(frame_weights[part, None]).astype(np.float32)
-            moments += block.T @ block
-        moments[:-1] += origin[:, None] * moments[-1]
-        moments[:, :-1] += moments[:, -1:] * origin
-        results.append((state, moments, frame_weights[frames][arrives[frames]].sum()))
+        blocks = (
+            _block_moments(windows[rows[part]], frame_weights[part], related)
+            for part in np.array_split(frames, -(-len(frames) // _WINDOWS_AT_ONCE))
+        )
+        n_visits = frame_weights[frames][arrives[frames]].sum()
+        results.append((state, reduce(_Moments.plus, blocks), n_visits))
     return results
+
+
+def _block_moments(block: np.ndarray, weights: np.ndarray, own: slice) -> _Moments:
+    """Sum windows, of shape (frames, n), and the products of their `own` values."""
+    count = weights.sum()
+    shares = (weights / count).astype(np.float32)
+    mean = np.einsum("i,ij->j", shares, block)
+    if np.isnan(mean).any():  # a missing value adds nothing, as if it were the mean
+        missing = np.isnan(block)
+        block[missing] = 0
+        present = np.einsum("i,ij->j", shares, ~missing)
+        mean = np.einsum("i,ij->j", shares, block) / np.maximum(present, 1e-30)
+        block += missing * mean
+    # Single precision is enough for products about the mean.
+    block -= mean
+    block *= np.sqrt(weights[:, None]).astype(np.float32)
+    squares = np.einsum("ij,ij->j", block, block)
+    return _Moments(count, mean, squares, mean[own], block[:, own].T @ block)
 
 
 def _windows(
@@ -109,24 +182,15 @@ def _windows(
     frames = packed.frames()
     for begin in range(0, len(rows), _WINDOWS_AT_ONCE):
         part = slice(begin, begin + _WINDOWS_AT_ONCE)
-        spaced[rows[part] + before] = scaler.standardise(frames[part], training=True)
+        spaced[rows[part] + before] = scaler.standardise(frames[part])
     return sliding_window_view(spaced.ravel(), d * (before + 1 + after))[::d], rows
-
-
-def _information(moments: np.ndarray) -> np.ndarray:
-    means = moments[-1, :-1] / moments[-1, -1]
-    covariance = moments[:-1, :-1] / moments[-1, -1] - means[:, None] * means
-    variances = np.diagonal(covariance)
-    inverse = np.where(variances > 1e-9, 1 / np.maximum(variances, 1e-9), 0.0)
-    squared = np.minimum(covariance**2 * inverse * inverse[:, None], 1 - 1e-6)
-    return np.log2((1 - squared).astype(np.float32)) * np.float32(-0.5)
 
 
 def unit_confusions(model: Model, corpus: Corpus, workers: Workers) -> np.ndarray:
     """Return how much the words of each unit are taken for the words of each other."""
     graphs = model.graphs
     corpus = corpus.thinned(max(_VALUES_PER_WORD // corpus.n_features, 1))
-    scores = log_likelihoods(model, corpus.packed, "forward", workers)
+    scores = log_likelihoods(model, corpus.packed, "forward", Purpose.TRAINING, workers)
     scores /= corpus.packed.lengths[:, None]
     scores[np.arange(len(corpus)), corpus.words] = -1e300
     words = np.zeros((graphs.n_words, graphs.n_words))

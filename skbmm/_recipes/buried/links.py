@@ -12,6 +12,7 @@ from ..._hmm.graphs import WordGraphs
 from .evidence import Evidence
 
 _VALUES_AT_ONCE = 1 << 21  # candidates of several states, ranked together
+_OWN_LAGS = 4  # enough for a level, a slope and a curvature under noise
 
 
 class Thresholds(NamedTuple):
@@ -50,6 +51,22 @@ def link_table(
     )
 
 
+def own_past(evidence: Evidence, graphs: WordGraphs, n_links: int) -> Links:
+    """Link every feature of every state to its own latest values."""
+    d = evidence.information.shape[1]
+    features = np.arange(d)[:, None]
+    lags = -np.arange(1, 1 + min(n_links, _OWN_LAGS, evidence.before))
+    own = evidence.information[:, features, (evidence.before + lags) * d + features]
+    parents = np.broadcast_to(features, own.shape).astype(np.intc)
+    parents[len(parents) - graphs.silence :] = -1  # silence tells no words apart
+    return Links(
+        parents,
+        np.where(parents < 0, 0, lags).astype(np.intc),
+        own.astype(float),
+        own.astype(float),
+    )
+
+
 def choose_links(
     evidence: Evidence,
     graphs: WordGraphs,
@@ -68,10 +85,9 @@ def choose_links(
     lags, parents = np.divmod(np.arange(n_candidates), d)
     lags -= evidence.before
     allowed = (lags != 0) | (same_frame & (parents < np.arange(d)[:, None]))
-    information = evidence.information
-    if debias:
-        noise = evidence.noise.astype(np.float32)[:, None, None]
-        information = np.maximum(information - noise, 0)
+    noise = (debias * evidence.noise).astype(np.float32)[:, None, None]
+    information = evidence.information - noise
+    np.maximum(information, 0, out=information)
     units = graphs.state_units
     groups = (
         np.arange(n_states) if isinstance(rivals, str) and rivals == "all" else units
@@ -89,7 +105,6 @@ def choose_links(
     )
     n_speech = n_states - graphs.silence  # silence tells no words apart
     step = max(_VALUES_AT_ONCE // (d * n_candidates), 1)
-    redundancy = evidence.redundancy.astype(np.float32)
     for begin in range(0, n_speech, step):
         block = slice(begin, min(begin + step, n_speech))
         own, rival = information[block], rival_information[groups[block]]
@@ -108,7 +123,7 @@ def choose_links(
             links.utility[at], links.information[at] = utility[chosen], own[chosen]
             open_[chosen] = False
             with np.errstate(invalid="ignore"):
-                open_ &= redundancy[best] < thresholds.redundancy * own
+                open_ &= evidence.redundancy[best] < thresholds.redundancy * own
     n_used = (links.parents >= 0).any(axis=(0, 1)).sum()
     return Links(*(array[..., :n_used].copy() for array in links))
 

@@ -20,11 +20,11 @@ import numpy as np
 from ..._hmm.corpus import Corpus
 from ..._hmm.emissions.gaussian.coordinates import FisherCoordinates
 from ..._hmm.emissions.gaussian.states import GaussianStates
-from ..._hmm.model import Model
-from ..._hmm.scoring import log_likelihoods
+from ..._hmm.model import Model, Purpose
+from ..._hmm.scoring import condition_on_lengths, log_likelihoods
 from ..._hmm.training import gather
 from ..._hmm.workers import Workers
-from ..calibration import margins, normalise, typical_margin
+from ..scaling import normalise
 from ..settings import Procedure
 
 # Scores are scaled so that the typical sequence wins by this much. Even a model
@@ -69,15 +69,19 @@ class _Objective:
         self.space = FisherCoordinates(model.states, statistics, stiffness)
         self.mean_length = corpus.n_frames / corpus.weights.sum()
         # A word with no example could only be pushed away from everything.
-        self.unseen = np.bincount(corpus.words, minlength=model.graphs.n_words) == 0
+        examples = np.bincount(corpus.words, corpus.weights, model.graphs.n_words)
+        self.unseen = examples == 0
+        # Without these, the states would have to learn which words are common.
+        self.log_priors = np.log(np.where(self.unseen, 1, examples))
         scores = self._scores(model)
         self.sharpness = _MARGIN / typical_margin(scores, corpus)
         self.origin = self._point(np.zeros(self.space.size), model, scores)
 
     def _scores(self, model: Model) -> np.ndarray:
         scores = log_likelihoods(
-            model, self.corpus.packed, self.algorithm, self.workers
+            model, self.corpus.packed, self.algorithm, Purpose.TRAINING, self.workers
         )
+        condition_on_lengths(scores, model, self.corpus.packed.lengths, self.algorithm)
         scores /= self.corpus.packed.lengths[:, None]
         scores[:, self.unseen] = -np.inf
         return scores
@@ -91,6 +95,7 @@ class _Objective:
     ) -> _Point:
         errors = self.corpus.weights[margins(scores, self.corpus.words) <= 0].sum()
         scores *= self.sharpness
+        scores += self.log_priors
         gains = normalise(scores)[self.truth]
         pulls = np.exp(scores, out=scores)
         if self.criterion == "mce":  # the chance of an error, not its logarithm
@@ -205,3 +210,28 @@ def _direction(
             shares.pop() - _dot(change, direction) / _dot(moved, change)
         ) * moved
     return direction
+
+
+def margins(scores: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Return by how much each sequence's own word beats its best rival."""
+    rows = np.arange(len(words))
+    own = scores[rows, words]
+    scores[rows, words] = -np.inf
+    result = own - scores.max(axis=1)
+    scores[rows, words] = own
+    return result
+
+
+def typical_margin(scores: np.ndarray, corpus: Corpus) -> float:
+    """Return the median margin, unless some words are much closer than that."""
+    sizes = np.abs(margins(scores, corpus.words))
+
+    def median(rows: slice) -> float:
+        order = np.argsort(sizes[rows])
+        totals = corpus.weights[rows][order].cumsum()
+        return sizes[rows][order[np.searchsorted(totals, totals[-1] / 2)]]
+
+    closest = min(median(rows) for _, rows in corpus.by_word())
+    overall = median(slice(None))
+    # Two words with the same examples have no margin at all.
+    return float(max(min(overall, 2 * closest) if closest > 1e-3 else overall, 1e-3))

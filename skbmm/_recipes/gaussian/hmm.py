@@ -1,70 +1,67 @@
 """The recipe for Gaussian-mixture hidden Markov models."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..._hmm.emissions.gaussian.scaler import fit_scaler
 from ..._hmm.emissions.gaussian.states import GaussianStates
-from ..._hmm.graphs import WordGraphs
 from ..._hmm.workers import Workers
-from .. import sizing
-from ..calibration import calibrate
+from ..choosing import choose, finish
 from ..fitted import FittedModel
-from ..settings import Layout, Mixtures, Procedure
+from ..held_out import HeldOut, Trial
+from ..settings import Choices, Mixtures, Procedure
 from ..stages import Trained, maximise_likelihood
+from ..survey import survey
 from ..task import Task
 from .discriminative import train_discriminatively
 from .mixtures import grow_mixtures
-from .silence import silent_share
 from .start import start_gaussian
 
 
 def fit_gaussian(
-    task: Task,
-    layout: Layout,
-    mixtures: Mixtures,
-    procedure: Procedure,
-    workers: Workers,
+    task: Task, mixtures: Mixtures, procedure: Procedure, workers: Workers
 ) -> FittedModel:
-    trained = train_gaussian(task, layout, mixtures, procedure, workers)
-    trained = apply_criterion(trained, task, procedure, workers)
-    return calibrated(trained, task, procedure, workers)
+    judge, trial = HeldOut(task, workers), hmm_trial(mixtures, procedure)
+    choices = choose_hmm(task, judge, trial, mixtures, workers)
+    trained = train_gaussian(mixtures, procedure, task, choices, workers)
+    return finish(trained, task, judge, trial, choices, workers)
+
+
+def hmm_trial(mixtures: Mixtures, procedure: Procedure) -> Trial:
+    return Trial(partial(train_gaussian, mixtures, procedure), procedure.algorithm)
+
+
+def choose_hmm(
+    task: Task, judge: HeldOut, trial: Trial, mixtures: Mixtures, workers: Workers
+) -> Choices:
+    """Settle the topology, silence, size and pooling, and whether any value is wild."""
+    has_wild = bool(judge.folds) and survey(task.corpus, workers).has_wild
+    return choose(
+        task,
+        judge,
+        trial,
+        trust_all=(True,) if has_wild else (),
+        pooling=("word", "state") if mixtures.floor is None else (),
+    )
 
 
 def train_gaussian(
-    task: Task,
-    layout: Layout,
     mixtures: Mixtures,
     procedure: Procedure,
+    task: Task,
+    choices: Choices,
     workers: Workers,
 ) -> Trained[GaussianStates]:
-    """Size the model, and train it by likelihood."""
-    corpus = task.corpus
-    scaler = fit_scaler(corpus, workers)
-
-    def build(layout: Layout, sounding: float = 1.0) -> WordGraphs:
-        lengths = sounding * sizing.unit_lengths(task)
-        auto_states = sizing.gaussian_n_states(lengths, scaler.roughness)
-        graphs = sizing.make_graphs(task, layout, auto_states)
-        n_components = graphs.n_states * (mixtures.n_mix or 1)
-        sizing.check_statistics(n_components, corpus.n_features, 0, mixtures.full)
-        sizing.check_lattice(graphs, corpus.packed)
-        return graphs
-
-    graphs = build(layout)
-    in_order = isinstance(layout.topology, str) and not layout.is_ergodic
-    if layout.silence is None and in_order and graphs.n_words > 1:
-        # Few states, or a word's own would model the silence around it.
-        trial = Layout((None,) * len(layout.n_states), layout.topology, silence=True)
-        share = silent_share(build(trial, 2 / 3), corpus, workers, scaler)
-        if share:
-            graphs = build(replace(layout, silence=True), 1 - share)
-    model, counts = start_gaussian(
-        graphs, corpus, workers, scaler, mixtures, not layout.is_ergodic
+    """Size the model, and train it by likelihood and then by the criterion."""
+    corpus, pooling = task.corpus, choices.pooling
+    features = survey(corpus, workers, trust_all=choices.trust_all)
+    model, counts = start_gaussian(task, mixtures, choices, features, workers)
+    model = grow_mixtures(
+        model, counts, corpus, workers, features, mixtures, pooling, procedure.e_step
     )
-    model = grow_mixtures(model, counts, corpus, workers, mixtures, procedure.e_step)
-    return maximise_likelihood(model, corpus, procedure, workers)
+    trained = maximise_likelihood(model, corpus, procedure, workers)
+    return apply_criterion(trained, task, procedure, workers)
 
 
 def apply_criterion(
@@ -77,25 +74,3 @@ def apply_criterion(
             model, task.corpus, procedure, workers
         )
     return Trained(model, replace(trained.history, discriminative=objectives))
-
-
-def calibrated(
-    trained: Trained, task: Task, procedure: Procedure, workers: Workers
-) -> FittedModel:
-    moved = len(trained.history.discriminative) > 1
-    calibration = calibrate(
-        trained.model,
-        task.corpus,
-        workers,
-        priors=task.priors,
-        algorithm=procedure.algorithm,
-        criterion="mmi" if moved else "ml",
-    )
-    vocabulary = task.vocabulary
-    return FittedModel(
-        trained.model,
-        vocabulary.classes,
-        vocabulary.units,
-        calibration,
-        trained.history,
-    )

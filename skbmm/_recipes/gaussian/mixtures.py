@@ -11,6 +11,7 @@ from ..._hmm.training import gather, updated
 from ..._hmm.workers import Workers
 from ..settings import Mixtures
 from ..sizing import auto_n_mix
+from ..survey import Survey
 from .variances import with_prior
 
 _PASSES_PER_SIZE = 2  # of EM: enough to part the halves before they split again
@@ -23,17 +24,23 @@ def grow_mixtures(
     counts: np.ndarray,
     corpus: Corpus,
     workers: Workers,
+    survey: Survey,
     mixtures: Mixtures,
+    pooling: str,
     e_step: str,
 ) -> Model[GaussianStates]:
     """Double the Gaussians up to their final number, for states of `counts` frames."""
-    targets = mixtures.n_mix or auto_n_mix(counts, corpus.n_features, mixtures.full)
+    targets = mixtures.n_mix or auto_n_mix(
+        counts, model.graphs, corpus.n_features, mixtures.full
+    )
     size, largest = 1, int(np.max(targets))
     if mixtures.floor is None or largest > 1:
         for _ in range(_PASSES_PER_SIZE):
             statistics = gather(model, corpus, workers, e_step)
             if mixtures.floor is None:  # the first alignment inflated the variances
-                model = Model(model.graphs, with_prior(model, statistics.states))
+                model = Model(
+                    model.graphs, with_prior(model, statistics.states, survey, pooling)
+                )
             model = updated(model, statistics)
     while size < largest:
         size = min(2 * size, largest)

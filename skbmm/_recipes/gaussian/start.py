@@ -1,89 +1,104 @@
 """The first model: one Gaussian a state, fitted along a guess at the alignment."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..._hmm.corpus import Corpus
-from ..._hmm.emissions.gaussian.regression import Prior
-from ..._hmm.emissions.gaussian.scaler import Scaler
-from ..._hmm.emissions.gaussian.states import GaussianStates
+from ..._hmm.emissions.gaussian.states import GaussianStates, standard_states
 from ..._hmm.graphs import WordGraphs
 from ..._hmm.model import Model
 from ..._hmm.scoring import align
 from ..._hmm.training import Paths, gather, refined
 from ..._hmm.workers import Workers
-from ..first_paths import FIRST_BLEND, even_between_silences, first_paths
-from ..settings import Mixtures
-from .variances import LOWEST_FLOOR, with_prior
+from .. import first_paths, sizing
+from ..settings import Choices, Mixtures
+from ..survey import Survey
+from ..task import Task
+from .variances import precision_floor, with_prior
 
 _PASSES_TO_FIND_SILENCE = 2
+# The model that finds silence is sized for this share of the frames. With more states,
+# a word's own would model the silence around it.
+_SOUNDING_GUESS = 2 / 3
 
 
 def start_gaussian(
-    graphs: WordGraphs,
-    corpus: Corpus,
-    workers: Workers,
-    scaler: Scaler,
+    task: Task,
     mixtures: Mixtures,
-    ordered: bool,
+    choices: Choices,
+    survey: Survey,
+    workers: Workers,
 ) -> tuple[Model[GaussianStates], np.ndarray]:
     """Return the first model, and the frames that each of its states was given."""
-    if graphs.silence and ordered:
+    corpus, lengths = task.corpus, sizing.unit_lengths(task)
+
+    def build(choices: Choices, sounding: float = 1.0) -> WordGraphs:
+        sizes = sizing.auto_n_states(sounding * lengths, survey.roughness, choices)
+        graphs = sizing.make_graphs(task, choices, sizes)
+        n_components = graphs.n_states * (mixtures.n_mix or 1)
+        sizing.check_statistics(n_components, corpus.n_features, 0, mixtures.full)
+        return graphs
+
+    graphs = build(choices)
+    if choices.is_ergodic:
+        paths = first_paths.clusters(
+            graphs, corpus, lambda x: np.nan_to_num(survey.scaler.standardise(x))
+        )
+    elif choices.silence:
         # Or the first and last states of each word would start, and stay, as silence.
-        rough = start_simple(graphs, corpus, workers, scaler)
-        rough = refined(rough, corpus, workers, _PASSES_TO_FIND_SILENCE)
-        paths = even_between_silences(graphs, corpus, align(rough, corpus, workers))
+        small = build(replace(choices, detail=1.0), _SOUNDING_GUESS)
+        sounding = _find_sounding(small, corpus, survey, workers)
+        share = (
+            sum((places == 1).sum() for places in sounding)
+            / corpus.packed.lengths.sum()
+        )
+        graphs = build(choices, share)
+        paths = first_paths.even_between_silences(graphs, corpus, sounding)
     else:
-        paths = first_paths(graphs, corpus, ordered)
-    return _along_paths(
-        graphs, corpus, workers, paths, scaler, mixtures.full, mixtures.floor
+        paths = first_paths.equal_stretches(graphs, corpus)
+    return along_paths(
+        graphs, corpus, paths, survey, mixtures, choices.pooling, workers
     )
 
 
-def start_simple(
-    graphs: WordGraphs, corpus: Corpus, workers: Workers, scaler: Scaler
-) -> Model[GaussianStates]:
-    """Return a model with one diagonal Gaussian a state, for a quick trial."""
-    paths = first_paths(graphs, corpus, ordered=True)
-    return _along_paths(graphs, corpus, workers, paths, scaler, False, None)[0]
+def _find_sounding(
+    graphs: WordGraphs, corpus: Corpus, survey: Survey, workers: Workers
+) -> Paths:
+    """Return each frame's place by a rough model: 0 before, 1 in, 2 after the word."""
+    paths, plain = first_paths.equal_stretches(graphs, corpus), Mixtures(1, False, None)
+    model, _ = along_paths(graphs, corpus, paths, survey, plain, "all", workers)
+    model = refined(model, corpus, workers, _PASSES_TO_FIND_SILENCE)
+    lasts = np.diff(graphs.node_offsets) - 1
+    aligned = zip(corpus.chunks, align(model, corpus, workers), strict=True)
+    return [
+        (path > 0).astype(np.uint8) + (path == lasts[word])
+        for (word, _), path in aligned
+    ]
 
 
-def _along_paths(
+def along_paths(
     graphs: WordGraphs,
     corpus: Corpus,
-    workers: Workers,
     paths: Paths,
-    scaler: Scaler,
-    full: bool,
-    floor: float | None,
+    survey: Survey,
+    mixtures: Mixtures,
+    pooling: str,
+    workers: Workers,
 ) -> tuple[Model[GaussianStates], np.ndarray]:
     """Fit one Gaussian to the frames of each state, and count them."""
-    n_states, d = graphs.n_states, len(scaler.center)
-    states = GaussianStates(
-        scaler,
-        Prior(
-            LOWEST_FLOOR if floor is None else floor,
-            np.ones((n_states, d)),
-            0.0,
-            0.0,
-        ),
-        weights=np.ones((n_states, 1, 1)),
-        intercepts=np.zeros((n_states, 1, 1, d)),
-        link_weights=np.zeros((n_states, 1, 1, d, 0)),
-        covariances=np.tile(
-            np.eye(d) if full else np.ones(d), (n_states, 1, 1, *[1] * (1 + full))
-        ),
-        parents=np.zeros((n_states, d, 0), dtype=np.intc),
-        lags=np.zeros((n_states, d, 0), dtype=np.intc),
+    floor = (
+        precision_floor(survey) if mixtures.floor is None else np.array(mixtures.floor)
     )
+    states = standard_states(survey.scaler, floor, graphs.n_states, full=mixtures.full)
     statistics = gather(Model(graphs, states), corpus, workers, paths=paths)
     counts = statistics.states[:, 0, 0].copy()
-    if floor is None:
-        states = with_prior(Model(graphs, states), statistics.states)
+    if mixtures.floor is None:
+        states = with_prior(Model(graphs, states), statistics.states, survey, pooling)
     model = Model(
-        graphs.updated(statistics.starts, statistics.arcs, FIRST_BLEND),
+        graphs.updated(statistics.starts, statistics.arcs, first_paths.FIRST_BLEND),
         states.updated(_fill_empty_states(statistics.states, graphs)),
     )
-
     return model, counts
 
 

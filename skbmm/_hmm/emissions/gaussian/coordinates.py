@@ -40,6 +40,8 @@ class FisherCoordinates:
             rows = np.delete(np.arange(2 + n_links), 1)
             moments = moments[..., rows[:, None], rows]
         self._rows = rows
+        # Where every frame was left out, rounding may leave a count just below zero.
+        moments[..., 0, 0] = np.maximum(moments[..., 0, 0], 0)
         counts = moments[..., :1, :1] + 1e-9
         ridge = np.diag([0.0] + [1.0] * n_links) * (origin.prior.ridge + 1e-3 * counts)
         metric = (moments + ridge + 1e-9 * np.eye(1 + n_links)) / counts
@@ -82,7 +84,7 @@ class FisherCoordinates:
             )
             pulls = np.einsum("...ij,...j->...i", moments, to_residuals)
             slopes = pulls[..., self._rows] / states.covariances[..., None]
-        counts = moments[..., 0, 0, 0]
+        counts = states.counts(statistics)
         logits = counts - states.weights * counts.sum(axis=1, keepdims=True)
         rows = np.einsum("...ij,...i->...j", self._basis, slopes)
         return np.concatenate([(logits * self._unit).ravel(), rows.ravel()])

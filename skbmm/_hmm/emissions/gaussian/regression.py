@@ -14,13 +14,15 @@ from ...immutable import Immutable
 
 # Keeps collinear and absent links solvable. It is a share of the frames.
 _JITTER = 1e-9
+# Of a covariance's least eigenvalue to its greatest, so that it can be factorised.
+_LEAST_RATIO = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Prior(Immutable):
     """What keeps estimates sane on little data, for standardised features."""
 
-    floor: float  # the least variance in any direction
+    floor: np.ndarray  # (d,) or one number, each feature's least variance
     variances: np.ndarray  # (S, d), what variances shrink toward
     strength: float  # in frames
     ridge: float  # in frames; pulls link weights toward zero
@@ -47,7 +49,7 @@ def _centred(
     moments: np.ndarray, n_targets: int, ridge: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return counts, means, and scatter about the means with the ridge added."""
-    counts = np.maximum(moments[..., 0, :1], 1e-300)
+    counts = np.maximum(moments[..., 0, :1], 1e-100)
     means = moments[..., 0, 1:] / counts
     scatter = moments[..., 1:, 1:] - means[..., None] * moments[..., None, 0, 1:]
     links = np.arange(n_targets, scatter.shape[-1])
@@ -106,10 +108,14 @@ def residual_map(weights: np.ndarray) -> np.ndarray:
 
 
 def _floored(covariances: np.ndarray, prior: Prior) -> np.ndarray:
+    """Raise the covariances, in every direction, to the diagonal matrix of floors."""
+    roots = np.sqrt(prior.floor * np.ones(covariances.shape[-1]))
+    relative = covariances / np.outer(roots, roots)
     try:
-        np.linalg.cholesky(covariances - prior.floor * np.eye(covariances.shape[-1]))
+        np.linalg.cholesky(relative - np.eye(len(roots)))
     except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(covariances)
-        values = np.maximum(values, np.maximum(prior.floor, 1e-12 * values[..., -1:]))
-        covariances = (vectors * values[..., None, :]) @ vectors.mT
+        values, vectors = np.linalg.eigh(relative)
+        values = np.maximum(values, np.maximum(1.0, _LEAST_RATIO * values[..., -1:]))
+        relative = (vectors * values[..., None, :]) @ vectors.mT
+        covariances = relative * np.outer(roots, roots)
     return (covariances + covariances.mT) / 2

@@ -16,6 +16,11 @@ from .scaler import Scaler
 _PSEUDO_COUNT = 1e-3
 # A component that saw less than this share of its state keeps its parameters.
 _UNSEEN = 1e-9
+# In decisions, no standardised value has a log-density below this: that of a value six
+# deviations out. It is the same in every state, so an outlier to all favours none.
+LEAST_LOG_DENSITY = -19.0
+_LOG_ROOT_PI = np.log(np.pi) / 2
+_NO_LIMIT = 1e18  # its square is still finite in single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,10 @@ class GaussianStates(Immutable):
     # With V > 1, one state of V diagonal components. Their posterior, given the
     # previous frame, is the probability of each context class.
     gate: "GaussianStates | None" = None
+    # (2, S, M, V, d): each feature's mean and variance where a value that it links to
+    # is missing. By default, those of all frames.
+    unlinked: np.ndarray | None = None
+    least_log_density: float = LEAST_LOG_DENSITY
 
     @property
     def is_full(self) -> bool:
@@ -68,6 +77,17 @@ class GaussianStates(Immutable):
     def arrays(self, packed: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return packed.floats()
 
+    def count_wild(self, packed: Packed) -> np.ndarray:
+        return self.scaler.count_gaps(packed)[0]
+
+    def log_jacobians(self, packed: Packed) -> np.ndarray:
+        missing = self.scaler.count_gaps(packed)[1]
+        spared = np.vecdot(missing, np.log(self.scaler.scale))
+        return packed.lengths * self.log_jacobian + spared
+
+    def broadest(self) -> "GaussianStates":
+        return standard_states(self.scaler, self.prior.floor, 1, full=False)
+
     @cached_property
     def compiled(self) -> Any:
         n_states, d, _ = self.parents.shape
@@ -78,7 +98,7 @@ class GaussianStates(Immutable):
         if self.gate is not None:
             gate = self.gate._squares(own[:1], 0 * own[:1] - 1)
             squares = tuple(map(_stack, squares, gate))
-        n_terms, term_features, term_lags, coefficients, constants = squares
+        n_terms, term_features, term_lags, coefficients, safeguards, constants = squares
         return vectorised.Gaussians(
             self.scaler.center,
             self.scaler.factor,
@@ -88,17 +108,23 @@ class GaussianStates(Immutable):
             term_features,
             term_lags,
             coefficients,
+            safeguards,
             constants,
             self.weights.shape[2],
             features.mT.reshape(n_states, -1),
             lags.mT.reshape(n_states, -1),
             1 if self.is_full else d,
+            self.is_full,
         )
 
     def _squares(
         self, features: np.ndarray, lags: np.ndarray
     ) -> tuple[np.ndarray, ...]:
-        """Write each log-density as a constant minus squares, as the kernel wants."""
+        """Write each log-density as a constant minus squares, as the kernel wants.
+
+        For one feature, log N(x; m, v) = log(r / sqrt(pi)) - (r (x - m))**2 with the
+        root r = 1 / sqrt(2 v). A full covariance has a triangle of roots.
+        """
         n_states, d, width = features.shape
         coefficients = np.concatenate(
             [
@@ -123,15 +149,30 @@ class GaussianStates(Immutable):
             roots = 1 / np.sqrt(2 * self.covariances)
             coefficients *= roots[..., None]
             n_terms = (features >= 0).sum(axis=-1)
+        peaks = np.log(roots) - _LOG_ROOT_PI
         with np.errstate(divide="ignore"):
-            constants = np.log(self.weights) + np.log(roots).sum(axis=-1)
+            constants = np.log(self.weights) + peaks.sum(axis=-1)
         return (
             n_terms,
             np.maximum(features, 0),
             lags,
             coefficients.reshape(n_states, -1, *coefficients.shape[-2:]),
-            constants.reshape(n_states, -1) - d / 2 * np.log(np.pi),
+            self._safeguards(peaks).reshape(n_states, -1, d, 6),
+            constants.reshape(n_states, -1),
         )
+
+    def _safeguards(self, peaks: np.ndarray) -> np.ndarray:
+        """Return the kernel's `Safeguards`, for features of these top log-densities."""
+        means, variances = (0.0, 1.0) if self.unlinked is None else self.unlinked
+        roots = 1 / np.sqrt(2 * variances)
+        plain_peaks = np.log(roots) - _LOG_ROOT_PI
+        guards = np.empty((*peaks.shape, 6), dtype=np.float32)
+        for k, top in enumerate([peaks, plain_peaks]):
+            room = np.maximum(top - self.least_log_density, 0)
+            guards[..., k] = np.minimum(np.sqrt(room), _NO_LIMIT)
+        guards[..., 2], guards[..., 3] = roots, -roots * means
+        guards[..., 4], guards[..., 5] = peaks - plain_peaks, peaks
+        return guards
 
     def with_links(
         self, parents: np.ndarray, lags: np.ndarray, ridge: float
@@ -143,25 +184,35 @@ class GaussianStates(Immutable):
             link_weights=np.zeros((*self.intercepts.shape, parents.shape[-1])),
             parents=parents,
             lags=lags,
+            unlinked=np.array([self.intercepts, self.variances]),
         )
 
     def moments(self, statistics: np.ndarray) -> np.ndarray:
-        """Unpack the kernel's statistics into matrices (S, M, V, groups, n, n)."""
+        """Unpack the kernel's statistics into matrices (S, M, V, groups, n, n).
+
+        Each group's are over the frames in which it has no missing value.
+        """
         _, d, n_links = self.parents.shape
-        index = moment_index(d * (n_links + 1), 1 if self.is_full else d)
-        return statistics.reshape(*self.weights.shape, -1).take(index, axis=-1)
+        n_groups = 1 if self.is_full else d
+        statistics = statistics.reshape(*self.weights.shape, -1)
+        moments = statistics.take(moment_index(d * (n_links + 1), n_groups), axis=-1)
+        moments[..., 0, 0] -= statistics[..., -n_groups:]
+        return moments
+
+    def counts(self, statistics: np.ndarray) -> np.ndarray:
+        """Return the frames of each component, of shape (S, M, V)."""
+        return statistics[..., 0].reshape(self.weights.shape)
 
     def updated(self, statistics: np.ndarray) -> "GaussianStates":
-        return self.fitted(self.moments(statistics))
-
-    def fitted(self, moments: np.ndarray) -> "GaussianStates":
-        """Return the states that maximise the penalised likelihood of `moments`."""
+        """Return the states that maximise the penalised likelihood."""
+        moments, counts = self.moments(statistics), self.counts(statistics)
         if self.is_full:
             estimates = fit_full(moments, self.prior, self.covariances)
         else:
             estimates = fit_diagonal(moments, self.prior)
-        counts = moments[..., 0, 0, 0]
-        unseen = counts <= _UNSEEN * counts.sum(axis=(1, 2), keepdims=True)
+        least = _UNSEEN * counts.sum(axis=(1, 2), keepdims=True)
+        unseen = moments[..., 0, 0] <= least[..., None]
+        unseen = unseen[..., 0] if self.is_full else unseen
         present = self.intercepts, self.link_weights, self.covariances
         for estimate, value in zip(estimates, present, strict=True):
             estimate[unseen] = value[unseen]
@@ -255,11 +306,29 @@ class GaussianStates(Immutable):
             context = frames[sources[:, i], parents[:, i]]
             frames[rows, i] += np.vecdot(weights[:, i], context)
         # Links can feed back, and must not run away.
-        frames[rows] = frames[rows].clip(self.scaler.low / 20, self.scaler.high / 20)
+        frames[rows] = frames[rows].clip(self.scaler.low, self.scaler.high)
 
     @cached_property
     def _roots(self) -> np.ndarray:
         return (np.linalg.cholesky if self.is_full else np.sqrt)(self.covariances)
+
+
+def standard_states(
+    scaler: Scaler, floor: np.ndarray, n_states: int, *, full: bool
+) -> GaussianStates:
+    """Return states of one Gaussian, with the mean and variances of all frames."""
+    d = len(scaler.center)
+    unit = np.eye(d) if full else np.ones(d)
+    return GaussianStates(
+        scaler,
+        Prior(floor, np.ones((n_states, d)), strength=0.0, ridge=0.0),
+        weights=np.ones((n_states, 1, 1)),
+        intercepts=np.zeros((n_states, 1, 1, d)),
+        link_weights=np.zeros((n_states, 1, 1, d, 0)),
+        covariances=np.broadcast_to(unit, (n_states, 1, 1, *unit.shape)),
+        parents=np.zeros((n_states, d, 0), dtype=np.intc),
+        lags=np.zeros((n_states, d, 0), dtype=np.intc),
+    )
 
 
 def _choose(odds: np.ndarray, random: np.random.RandomState) -> np.ndarray:

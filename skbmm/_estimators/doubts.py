@@ -1,0 +1,31 @@
+"""Warnings about a `fit` that ran, but should not be trusted as it is."""
+
+import warnings
+
+from sklearn.exceptions import ConvergenceWarning
+
+from .._data.containers import TRANSPOSE_HINT
+from .._data.reading import SERIES_HINT, Input
+from .._recipes.stages import History
+
+
+def warn_of_training(history: History, data: Input, name: str) -> None:
+    if not history.converged:
+        warnings.warn(
+            f"{name} did not converge in {len(history.likelihood)} iterations of EM. "
+            "Raise max_iter or tol.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    if history.is_guessing:
+        lengths, hint = data.sequences.lengths, ""
+        if data.is_table:
+            hint = f" Each row of a table is a sequence of one frame. {SERIES_HINT}"
+        elif data.form.n_features > lengths.max() == lengths.min():
+            hint = TRANSPOSE_HINT
+        warnings.warn(
+            f"On training sequences that it held out, {name} did no better than "
+            f"guessing. Check that y lines up with X, or add examples.{hint}",
+            ConvergenceWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,82 @@
+"""Split a task into parts to train on and parts to hold out.
+
+The corpus is in canonical order and has merged its repeats, so the split depends on
+neither the order of the rows nor the features' units.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._hmm.corpus import Corpus
+from .task import Task
+
+_N_FOLDS = 3
+_MOST_WORDS = 32  # of a larger vocabulary; scoring takes time in their square
+# A trial trains on about so many frames, but on several examples of every word.
+_TRAINING_FRAMES, _TRAINING_SYMBOLS = 24_000, 100_000
+_LEAST_EXAMPLES = 10
+# Folds are used until the held-out sequences are worth so many spread evenly over the
+# words, which shows an error rate to within a point or two. A fold holds out no more
+# than the second number.
+_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 200, 800
+
+
+class Fold(NamedTuple):
+    training: Task
+    held_out: Corpus  # with its words numbered as in `training`
+    words: np.ndarray  # the whole task's number for each word of `training`
+
+
+def make_folds(task: Task) -> list[Fold]:
+    """Return no folds at all if there are too few examples to hold any out."""
+    seen = np.unique(task.corpus.words)
+    words = seen[
+        np.unique(np.linspace(0, len(seen) - 1, _MOST_WORDS).round().astype(int))
+    ]
+    task = task.only(words)
+    corpus, places = task.corpus, _deal(task.corpus)
+    budget = _TRAINING_FRAMES if task.alphabet is None else _TRAINING_SYMBOLS
+    folds: list[Fold] = []
+    for place in range(_N_FOLDS):
+        is_held = places == place
+        trained = np.unique(corpus.words[~is_held])
+        if len(trained) < 2 or not np.isin(corpus.words[is_held], trained).any():
+            continue
+        training, held_out = (
+            replace(task, corpus=corpus.take(rows)).only(trained)
+            for rows in (~is_held, is_held)
+        )
+        lengths = training.corpus.packed.lengths
+        smaller = _thinned(training.corpus, round(budget / lengths.mean()))
+        tests = _thinned(held_out.corpus, _MOST_HELD_OUT)
+        folds.append(Fold(replace(training, corpus=smaller), tests, words[trained]))
+        counts = np.unique_counts(
+            np.concatenate([f.words[f.held_out.words] for f in folds])
+        ).counts
+        if len(counts) / np.mean(1 / counts) >= _ENOUGH_HELD_OUT:
+            break
+    return folds
+
+
+def _deal(corpus: Corpus) -> np.ndarray:
+    """Deal the groups out to the folds in turn, and so word by word where they can."""
+    groups = np.arange(len(corpus)) if corpus.groups is None else corpus.groups
+    _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[members] % _N_FOLDS
+
+
+def _thinned(corpus: Corpus, total: int) -> Corpus:
+    """Keep about `total` evenly spaced sequences, taking from the largest words."""
+    spans = [span for _, span in corpus.by_word()]
+    sizes = np.array([span.stop - span.start for span in spans])
+    # The most that a word keeps, if all smaller words keep everything.
+    rising = np.sort(sizes)
+    most = np.max((total - (rising.cumsum() - rising)) // np.arange(len(sizes), 0, -1))
+    counts = np.minimum(sizes, max(most, _LEAST_EXAMPLES))
+    kept = [
+        span.start + (2 * np.arange(count) + 1) * size // (2 * count)
+        for span, size, count in zip(spans, sizes, counts, strict=True)
+    ]
+    return corpus.take(np.concatenate(kept))

@@ -1,0 +1,143 @@
+"""The one judge of what "auto" means: scores on sequences that a model never saw."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._data.parameters import TooLargeError
+from .._hmm.model import Model, Purpose
+from .._hmm.packed import Packed
+from .._hmm.scoring import condition_on_lengths, log_likelihoods
+from .._hmm.workers import Workers
+from .folds import Fold, make_folds
+from .scaling import Scored, brier_scores
+from .settings import Choices
+from .stages import Trained
+from .task import Task
+from .wild_rates import fit_wild_rates
+
+# A challenger must lower the Brier score by this many standard errors, and by this
+# much: about one more sequence right in a hundred. Smaller gains often come from
+# fitting the speakers that the folds share.
+_CLEAR_ERRORS, _LEAST_GAIN = 2.0, 0.02
+_HOPELESS_ERRORS = 3.0  # behind the leader by so many, a choice is out
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A way to make a model, and the recursion that scores it."""
+
+    train: Callable[[Task, Choices, Workers], Trained]
+    algorithm: str
+
+
+class HeldOut:
+    """Scores choices on a task's folds, each at most once."""
+
+    def __init__(self, task: Task, workers: Workers) -> None:
+        self.folds = make_folds(task)
+        self._workers = workers
+        self._scores: dict[tuple[Trial, Choices, int], Scored | None] = {}
+
+    def scores(self, trial: Trial, choices: Choices) -> list[Scored]:
+        """Return each fold's scores, or nothing if its models would be too large."""
+        return self._run(trial, [choices], len(self.folds))[0]
+
+    def best(
+        self,
+        trial: Trial,
+        usual: Choices,
+        challengers: Sequence[Choices],
+        n_errors: float = _CLEAR_ERRORS,
+    ) -> Choices:
+        """Return `usual`, unless a challenger is `n_errors` standard errors better."""
+        if not (challengers and self.folds):
+            return usual
+        alive, leader = [usual, *challengers], usual
+        for n_folds in range(1, len(self.folds) + 1):
+            table = self._losses(trial, alive[:1], n_folds)
+            if alive[0] is usual and usual in table:
+                perfect = np.zeros_like(table[usual])
+                if not _is_lower(perfect, table[usual], n_errors):
+                    continue  # so far, not even a perfect challenger would win
+            table = self._losses(trial, alive, n_folds)
+            if not table:
+                return usual
+            leader = min(table, key=lambda choices: table[choices].mean())
+            alive = [
+                c
+                for c in table
+                if not _is_lower(table[leader], table[c], _HOPELESS_ERRORS)
+            ]
+            if len(alive) == 1:
+                return leader
+        if usual in table and not (
+            leader in table and _is_lower(table[leader], table[usual], n_errors)
+        ):
+            return usual
+        return leader
+
+    def _losses(
+        self, trial: Trial, entrants: list[Choices], n_folds: int
+    ) -> dict[Choices, np.ndarray]:
+        results = zip(entrants, self._run(trial, entrants, n_folds), strict=True)
+        return {choices: brier_scores(folds) for choices, folds in results if folds}
+
+    def _run(
+        self, trial: Trial, entrants: list[Choices], n_folds: int
+    ) -> list[list[Scored]]:
+        keys = [[(trial, choices, k) for k in range(n_folds)] for choices in entrants]
+        new = [key for row in keys for key in row if key not in self._scores]
+        jobs = [
+            (self.folds[k].held_out.packed, _without_frames(self.folds[k]), choices)
+            for _, choices, k in new
+        ]
+        self._scores.update(zip(new, self._workers.map(_try, trial, jobs), strict=True))
+        rows = [[self._scores[key] for key in row] for row in keys]
+        return [[] if None in row else [s for s in row if s] for row in rows]
+
+
+def _without_frames(fold: Fold) -> Fold:
+    """Return a fold that is light to send. The job's first item brings its frames."""
+    return _on_frames(fold, fold.held_out.packed.values[:0])
+
+
+def _on_frames(fold: Fold, values: np.ndarray) -> Fold:
+    training, held_out = (
+        replace(corpus, packed=replace(corpus.packed, values=values))
+        for corpus in (fold.training.corpus, fold.held_out)
+    )
+    return Fold(replace(fold.training, corpus=training), held_out, fold.words)
+
+
+def _try(trial: Trial, packed: Packed, fold: Fold, choices: Choices) -> Scored | None:
+    fold = _on_frames(fold, packed.values)
+    try:
+        model = trial.train(fold.training, choices, Workers()).model
+    except TooLargeError:
+        return None
+    return score_fold(model, fold, trial.algorithm, Workers())
+
+
+def score_fold(model: Model, fold: Fold, algorithm: str, workers: Workers) -> Scored:
+    """Score a fold's held-out sequences as a decision would."""
+    corpus, packed = fold.held_out, fold.held_out.packed
+    scores = log_likelihoods(model, packed, algorithm, Purpose.DECIDING, workers)
+    condition_on_lengths(scores, model, packed.lengths, algorithm)
+    evidence = np.zeros_like(scores)
+    if rates := fit_wild_rates(model, fold.training.corpus):
+        evidence = rates.log_likelihoods(
+            model.states.count_wild(packed), packed.lengths
+        )
+    return Scored(
+        scores, packed.lengths, corpus.words, corpus.weights, fold.words, evidence
+    )
+
+
+def _is_lower(losses: np.ndarray, others: np.ndarray, n_errors: float) -> bool:
+    """Tell whether losses are clearly lower than others on the same sequences."""
+    gains = others - losses
+    return bool(
+        gains.mean() > max(n_errors * gains.std() / len(gains) ** 0.5, _LEAST_GAIN)
+    )
