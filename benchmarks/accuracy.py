@@ -9,13 +9,16 @@ from functools import cache, partial
 
 import numpy as np
 
-from skbmm import BMMClassifier, GMMHMMClassifier
+from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier
 
 from .corpora import (
     CORPORA,
+    SYMBOL_SETS,
     few_examples,
     mistakes,
+    numeric_sets,
     percent,
+    series,
     with_error_bar,
 )
 from .measure import show, use_one_core
@@ -25,16 +28,18 @@ row = partial(show, width=16)
 
 @cache
 def corpus(name):
-    return CORPORA[name]()
+    return CORPORA[name]() if name in CORPORA else series(name)
 
 
 @cache
-def bmm_probabilities(name):
+def bmm_probabilities(name, with_groups=False):
     """Return, per fold, the default BMM's confidence and whether it is wrong."""
-    X, y, folds, _ = corpus(name)
+    X, y, folds, _, groups = corpus(name)
     results = []
     for train, test in folds:
-        model = BMMClassifier().fit(X[train], y[train])
+        model = BMMClassifier().fit(
+            X[train], y[train], groups=groups[train] if with_groups else None
+        )
         probabilities = model.predict_proba(X[test])
         wrong = model.classes_[probabilities.argmax(axis=1)] != y[test]
         results.append((probabilities.max(axis=1), wrong))
@@ -74,16 +79,45 @@ def ablation():
 
 
 def calibration():
-    row("Calibration of the BMM", "errors > 0.99, %", "ECE")
+    row("Calibration of the BMM", "error", "wrong of sure, %", "ECE")
     for name in CORPORA:
-        confidence, wrong = map(
-            np.concatenate, zip(*bmm_probabilities(name), strict=True)
+        for with_groups in [False] + [True] * (corpus(name).groups is not None):
+            folds = (
+                bmm_probabilities(name, True)
+                if with_groups
+                else bmm_probabilities(name)
+            )
+            confidence, wrong = map(np.concatenate, zip(*folds, strict=True))
+            gaps = np.bincount(
+                (15 * confidence).astype(int).clip(max=14), confidence - ~wrong
+            )
+            ece = f"{np.abs(gaps).sum() / len(wrong):.3f}"
+            label = name + ", with groups" * with_groups
+            row(label, percent([wrong]), percent([wrong[confidence > 0.99]]), ece)
+
+
+def sensors():
+    row("Sensors and shapes", "GMM-HMM", "BMM", "above 0.99", "of them wrong")
+    table = []
+    for name in numeric_sets():
+        ((confidence, wrong),) = bmm_probabilities(name)
+        plain, sure = (
+            percent(mistakes(corpus(name), GMMHMMClassifier)),
+            confidence > 0.99,
         )
-        gaps = np.bincount(
-            (15 * confidence).astype(int).clip(max=14), confidence - ~wrong
-        )
-        ece = np.abs(gaps).sum() / len(wrong)
-        row(name, 100 * (confidence[wrong] > 0.99).mean(), f"{ece:.3f}")
+        table.append([plain, percent([wrong]), int(sure.sum()), int(wrong[sure].sum())])
+        row(name, *table[-1])
+    row(
+        "Mean, and total",
+        *np.mean(table, axis=0)[:2],
+        *np.sum(table, axis=0, dtype=int)[2:].tolist(),
+    )
+
+
+def symbols():
+    row("Symbols", "discrete HMM")
+    for name in SYMBOL_SETS:
+        row(name, percent(mistakes(corpus(name), DiscreteHMMClassifier)))
 
 
 def learning_curves():
@@ -108,7 +142,7 @@ def peers():
 def fit_time():
     from .peers import MiniRocket
 
-    X, y, folds, _ = corpus("Arabic digits")
+    X, y, folds, *_ = corpus("Arabic digits")
     X, y = X[folds[0][0]], y[folds[0][0]]
     MiniRocket().fit(X[::50], y[::50])  # compiles it
     times = []
@@ -122,7 +156,16 @@ def fit_time():
 
 PARTS = {
     f.__name__: f
-    for f in (defaults, calibration, ablation, learning_curves, peers, fit_time)
+    for f in (
+        defaults,
+        calibration,
+        sensors,
+        symbols,
+        ablation,
+        learning_curves,
+        peers,
+        fit_time,
+    )
 }
 
 if __name__ == "__main__":

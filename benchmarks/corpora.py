@@ -18,6 +18,7 @@ class Corpus(NamedTuple):
     y: np.ndarray
     folds: list
     development: tuple  # the test folds that the defaults were chosen on
+    groups: np.ndarray | None = None  # the speakers
 
 
 def data_path(name):
@@ -30,14 +31,18 @@ def arabic_digits(deltas=True):
     data = np.load(data_path("arabic_digits.npz"))
     X, y = Sequences.from_lengths(data["X"], data["lengths"]), data["y"]
     folds = list(GroupKFold(4).split(y, y, data["speaker"]))
-    return Corpus(Deltas().transform(X) if deltas else X, y, folds, (0, 1))
+    return Corpus(
+        Deltas().transform(X) if deltas else X, y, folds, (0, 1), data["speaker"]
+    )
 
 
 def recordings(name, n_folds, development):
     paths, y, speakers = load_recordings(data_path(name))
     folds = list(GroupKFold(n_folds).split(y, y, speakers))
     # Its fit only settles the rate and the band, so it leaks nothing across folds.
-    return Corpus(SpeechFeatures().fit_transform(paths), y, folds, development)
+    return Corpus(
+        SpeechFeatures().fit_transform(paths), y, folds, development, speakers
+    )
 
 
 def speech_commands():
@@ -66,6 +71,25 @@ CORPORA = {
     "Japanese vowels": japanese_vowels,
     "Character trajectories": character_trajectories,
 }
+
+
+def series(name):
+    """Return a sensor, shape or symbol set, with its published split."""
+    data = np.load(data_path(f"series/{name}.npz"))
+    X, split = (
+        Sequences.from_lengths(data["X"], data["lengths"]),
+        data["train"].astype(bool),
+    )
+    folds = [(np.flatnonzero(split), np.flatnonzero(~split))]
+    return Corpus(X, data["y"], folds, (), data.get("groups"))
+
+
+SYMBOL_SETS = ["Splice", "Promoters", "Names"]
+
+
+def numeric_sets():
+    names = [path.stem for path in data_path("series").glob("*.npz")]
+    return sorted(set(names) - set(SYMBOL_SETS), key=str.lower)
 
 
 def few_examples(corpus, n_per_class, n_draws=1):

@@ -5,6 +5,8 @@ import logging
 import numpy as np
 from hmmlearn import hmm
 
+from skbmm import GMMHMMClassifier
+
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 
 
@@ -124,19 +126,20 @@ class Standardised:
 
 
 class HmmlearnClassifier(Standardised):
-    """The usual loop: a left-to-right GMMHMM per class, with priors against NaN."""
+    """The usual loop: a left-to-right GMMHMM per class, with priors against NaN.
+
+    Each has as many states as skbmm gives that class.
+    """
 
     def train(self, X, y):
         self.classes = np.unique(y)
+        ours = GMMHMMClassifier(topology="left-right", silence=False).fit(X, y)
         self.models = [
-            self.train_one([X[k] for k in np.flatnonzero(y == label)])
-            for label in self.classes
+            self.train_one([X[k] for k in np.flatnonzero(y == label)], len(word.start))
+            for label, word in zip(self.classes, ours.models_, strict=True)
         ]
 
-    def train_one(self, X):
-        n_states = (
-            8 if min(map(len, X)) > 20 or np.mean([len(x) for x in X]) > 24 else 4
-        )
+    def train_one(self, X, n_states):
         parts = [np.array_split(x, n_states) for x in X]
         segments = [np.concatenate(frames) for frames in zip(*parts, strict=True)]
         n_mix = int(np.clip(min(map(len, segments)) // 100, 1, 4))

@@ -11,7 +11,7 @@ from .corpora import data_path, speech_commands
 from .measure import show
 
 if __name__ == "__main__":
-    X, y, folds, _ = speech_commands()
+    X, y, folds, *_ = speech_commands()
     paths, kinds, _ = load_recordings(data_path("speech_commands_other"))
     front_end = SpeechFeatures().fit(load_recordings(data_path("speech_commands"))[0])
     others = [

@@ -83,7 +83,7 @@ def memory_map():
 
 
 def cores():
-    X, y, _, _ = arabic_digits()
+    X, y, *_ = arabic_digits()
     many = X[np.tile(np.arange(len(y)), 12)]
     long_fit = FIXED | dict(max_iter=30)
     lexicon = {k: [f"onset {k % 3}", f"word {k}"] for k in range(10)}

@@ -27,7 +27,7 @@ SHAPE = dict(n_states=8, n_mix=4, silence=False, criterion="ml", max_iter=10, to
 
 
 def workload():
-    X, y, _, _ = arabic_digits()
+    X, y, *_ = arabic_digits()
     return list(X), y, list(X[::3])
 
 
@@ -121,7 +121,7 @@ def training():
 
 
 def discrete():
-    X, y, _, _ = arabic_digits(deltas=False)
+    X, y, *_ = arabic_digits(deltas=False)
     codes = list(VectorQuantizer(256).fit_transform(X))
     test = codes[::3]
     model = DiscreteHMMClassifier(8, max_iter=10, tol=0)
@@ -149,7 +149,7 @@ def discrete():
 
 
 def search():
-    X, y, _, _ = arabic_digits()
+    X, y, *_ = arabic_digits()
     speakers = np.arange(len(y)) % 660 // 10
 
     def run(criterion, memory):

@@ -30,6 +30,23 @@ def with_gaps(X, share=0.15, seed=0):
     return [np.where(random.random(x.shape) < share, np.nan, x) for x in X]
 
 
+def context_across_gaps(word, x):
+    """As `reference.context`, but links to a feature's own past span its short gaps."""
+    padded = pd.DataFrame(np.vstack([word.feature_means, x]))
+    runs = padded.apply(lambda c: c.isna().groupby(c.notna().cumsum()).transform("sum"))
+    bridged = padded.interpolate(limit_area="inside").where(
+        padded.notna() | (runs <= 4)
+    )
+    is_own = word.link_parents[0] == np.arange(x.shape[1])[:, None]
+    across = reference.context(word, bridged.to_numpy()[1:], 0)
+    return np.where(is_own, across, reference.context(word, x, 0))
+
+
+def smooth_words(n):
+    X, y = words(n, length=(60, 400))
+    return [np.c_[x[:, :3], np.sin(x[:, 3].cumsum() / 9)] for x in X], y
+
+
 def marginal_scores(word, x):
     scores = np.zeros((len(x), *word.weights.shape))
     for t, *index in np.ndindex(scores.shape):
@@ -59,13 +76,14 @@ def test_the_likelihood_is_the_marginal_density(covariance_type):
     assert_allclose(model.log_likelihood(X), expected, 1e-5)
 
 
-def test_a_feature_whose_parent_is_missing_is_scored_as_the_hmm_would():
-    X, y = words()
+def test_links_span_a_features_own_short_gaps_and_otherwise_give_way_to_the_hmm():
+    X, y = smooth_words(15)
     hmm = GMMHMMClassifier(1, 1, **PLAIN).fit(X, y)
     bmm = BMMClassifier(1, 1, **PLAIN, **LINKED).fit(X, y)
-    (x,) = with_gaps(X[:1], 0.25)
+    (x,) = with_gaps([np.vstack(X[:5])], 0.4)
+    assert (bmm.links_.feature == bmm.links_.parent).any()
     for k, (word, plain) in enumerate(zip(bmm.models_, hmm.models_, strict=True)):
-        z = reference.context(word, x, 0)
+        z = context_across_gaps(word, x)
         means = word.intercepts[0, 0] + (z * word.link_weights[0, 0]).sum(axis=2)
         assert 0 < np.isnan(means).mean() < 1
         linked = norm.logpdf(x, means, word.variances[0, 0] ** 0.5)
@@ -75,13 +93,13 @@ def test_a_feature_whose_parent_is_missing_is_scored_as_the_hmm_would():
 
 
 def test_each_regression_takes_the_frames_that_have_its_values():
-    X, y = words(90)
+    X, y = smooth_words(30)
     X = with_gaps(X)
     settings = PLAIN | LINKED | {"link_shrinkage": 0}
     word = BMMClassifier(1, 1, **settings).fit(X, y).models_[0]
     own = [x for x, k in zip(X, y, strict=True) if k == 0]
     frames = np.concatenate(own)
-    z = np.concatenate([reference.context(word, x, 0) for x in own])
+    z = np.concatenate([context_across_gaps(word, x) for x in own])
     assert (word.link_parents >= 0).any()
     for i in range(4):
         rows = ~np.isnan(z[:, i].sum(axis=1) + frames[:, i])
@@ -135,6 +153,16 @@ def test_a_dead_channel_leaves_the_others_to_decide(template):
     in_one_class = [a if k else b for a, b, k in zip(X, dead, y, strict=True)]
     for X_train in (X, dead, in_one_class):
         assert clone(template).fit(X_train, y).score(dead, y) > without - 0.08
+
+
+def test_a_stream_bridges_gaps_as_the_whole_sequence_does():
+    X, y = smooth_words(15)
+    model, holed = BMMClassifier(2, 1, **LINKED).fit(X, y), with_gaps(X, 0.5)
+    stream = model.stream()
+    for frame in holed[0]:
+        latest = stream.update(frame)
+    assert (model.links_.feature == model.links_.parent).any()
+    assert_allclose(latest, model.predict_log_proba(holed[:1])[0], atol=1e-4)
 
 
 def test_a_repeat_with_gaps_is_a_weight():

@@ -11,13 +11,13 @@ from .._hmm.packed import Packed
 from .._hmm.scoring import condition_on_lengths, log_likelihoods
 from .._hmm.workers import Workers
 from .folds import Fold, make_folds
-from .scaling import Scored, brier_scores
+from .scaling import Scored, sequence_losses
 from .settings import Choices
 from .stages import Trained
 from .task import Task
 from .wild_rates import fit_wild_rates
 
-# A challenger must lower the Brier score by this many standard errors, and by this
+# A challenger must lower the loss by this many standard errors, and by this
 # much: about one more sequence right in a hundred. Smaller gains often come from
 # fitting the speakers that the folds share.
 _CLEAR_ERRORS, _LEAST_GAIN = 2.0, 0.02
@@ -82,7 +82,7 @@ class HeldOut:
         self, trial: Trial, entrants: list[Choices], n_folds: int
     ) -> dict[Choices, np.ndarray]:
         results = zip(entrants, self._run(trial, entrants, n_folds), strict=True)
-        return {choices: brier_scores(folds) for choices, folds in results if folds}
+        return {choices: sequence_losses(folds) for choices, folds in results if folds}
 
     def _run(
         self, trial: Trial, entrants: list[Choices], n_folds: int

@@ -99,11 +99,19 @@ def cautious_scale(scored: Scored) -> tuple[float, float]:
     return float(scale), float(np.clip(scale / scales[best], least_doubt, 1.0))
 
 
-def brier_scores(folds: list[Scored]) -> np.ndarray:
-    """Return each sequence's weighted Brier score, at the folds' best scale."""
+def sequence_losses(folds: list[Scored]) -> np.ndarray:
+    """Return each sequence's weighted loss, from 0 to 2, at the folds' best scale.
+
+    It is half the Brier score, plus 1 for an error. The first is steadier, but a few
+    huge wrong scores flatten all the probabilities; the second sees past that.
+    """
     scored = joined(folds)
     offsets = log_shares(scored)
-    scales, losses = log_losses(scored, offsets)
-    misses = np.exp(normalise(logits(scored, scales[losses.argmin()]) + offsets))
+    scales, totals = log_losses(scored, offsets)
+    best = logits(scored, scales[totals.argmin()])
+    is_wrong, misses = (
+        best.argmax(axis=1) != scored.truth,
+        np.exp(normalise(best + offsets)),
+    )
     misses[np.arange(len(misses)), scored.truth] -= 1
-    return np.vecdot(misses, misses) * scored.weights
+    return (np.vecdot(misses, misses) / 2 + is_wrong) * scored.weights

@@ -35,7 +35,7 @@ def fit_wild_rates(model: Model, corpus: Corpus) -> WildRates | None:
     """Watch each telling feature, or all as one if that explains more."""
     counts, n_words = model.states.count_wild(corpus.packed), model.graphs.n_words
     has_any = counts.sum(axis=0) > 0
-    cues = np.vstack([has_any, np.eye(len(has_any), dtype=bool)[has_any]])
+    cues = np.vstack([np.ones_like(has_any), np.eye(len(has_any), dtype=bool)[has_any]])
     if len(cues) == 1:
         return None
     lengths = corpus.packed.lengths

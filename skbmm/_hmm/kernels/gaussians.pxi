@@ -33,14 +33,16 @@ cdef class Gaussians(Emitter):
     cdef Py_ssize_t n_features, padded, max_terms, n_regressors, step
     cdef Py_ssize_t stride, regressor_stride, flags
     cdef int before, after, n_gates
+    cdef int bridge  # the further frames that bridging needs, if any link is to bridge
     cdef bint is_full
     cdef const double[:, ::1] scaling
     cdef const float[:, ::1] limits, constants
     cdef const float[:, :, :, ::1] coefficients, safeguards
     cdef const int[::1] n_used
     cdef const int[:, ::1] n_terms
-    cdef const int[:, :, :, ::1] terms
-    cdef const int[:, :, ::1] regressors
+    # On their first axis, as read without gaps and as read with them.
+    cdef const int[:, :, :, :, ::1] terms
+    cdef const int[:, :, :, ::1] regressors
 
     def __cinit__(
         self, center, inverse_scale, low, high, n_terms, term_features, term_lags,
@@ -50,7 +52,7 @@ cdef class Gaussians(Emitter):
         S, C, d, n_coefficients = coefficients.shape
         D = regressor_features.shape[1]
         require(min(S, C, d, n_coefficients - 1, D, step) > 0, "an empty model")
-        require(0 < n_gates <= C and D % step == 0, "gates or step")
+        require(0 < n_gates <= C and D % step == 0 and D >= d, "gates or step")
         self.n_states, self.n_components = S - (n_gates > 1), C
         self.n_features, self.max_terms = d, n_coefficients - 1
         self.n_gates, self.n_regressors, self.step = n_gates, D, step
@@ -79,22 +81,32 @@ cdef class Gaussians(Emitter):
         require_within(lags, -MAX_LAG, MAX_LAG)
         self.before, self.after = -lags.min(), lags.max()
 
-        # An odd number of cache lines, so that rows do not share cache sets.
-        self.stride = round_up(
-            SEGMENT_SIZE + (self.before + self.after + 1) * LANES, 32
-        ) + 16
+        # The rows are the features, padded; then zeros; then the features bridged.
         self.padded = round_up(d, LANES)
-        require((self.padded + 1) * self.stride < 2**31, "too many features")
+        regressors[..., 0][regressors[..., 0] < 0] = self.padded
+        zeros = np.full((self.n_states, LANES, 2), [self.padded, 0], dtype=np.intc)
+        regressors = np.array([np.concatenate([regressors, zeros], axis=1)] * 2)
+        terms = np.array([terms] * 2)
+        if not is_full:
+            features = np.arange(D + LANES)
+            own_links = terms[1, :, :, 1:, 0] == features[:d, None]
+            own_links &= np.arange(1, self.max_terms) < n_terms[..., None]
+            terms[1, :, :, 1:, 0] += own_links * (self.padded + 1)
+            self.bridge = LONGEST_BRIDGE * own_links.any()
+            own_links = (regressors[1, ..., 0] == features % d) & (features >= d)
+            regressors[1, ..., 0] += own_links * (self.padded + 1) * (self.bridge > 0)
+
+        # An odd number of cache lines, so that rows do not share cache sets.
+        self.stride = 16 + round_up(
+            SEGMENT_SIZE + (self.before + self.after + 2 * self.bridge + 2) * LANES, 32
+        )
+        require((2 * self.padded + 1) * self.stride < 2**31, "too many features")
         terms[..., 0] *= self.stride
-        regressors[..., 0] = np.where(
-            regressors[..., 0] < 0, self.padded, regressors[..., 0]
-        ) * self.stride
-        zero_rows = np.full((self.n_states, LANES, 2), [self.padded * self.stride, 0])
-        self.regressors = np.concatenate([regressors, zero_rows], axis=1, dtype=np.intc)
+        regressors[..., 0] *= self.stride
+        self.n_terms, self.terms, self.regressors = n_terms, terms, regressors
         # A row holds u, and then a 1 for each group that it is left out of.
         self.flags = round_up(D + SPAN, 16)
         self.regressor_stride = self.flags + round_up(step + SPAN, 16) + 8
-        self.n_terms, self.terms = n_terms, terms
 
         scaling, limits = np.zeros((2, self.padded)), np.zeros((2, self.padded), "f")
         scaling[:, :d] = center, inverse_scale
@@ -113,9 +125,9 @@ cdef class Gaussians(Emitter):
             and (values.dtype == np.float32 or values.dtype == np.float64),
             "the frames do not fit the model",
         )
-        batch.rows = batch.floats((self.padded + 1) * self.stride)
+        batch.rows = batch.floats((2 * self.padded + 1) * self.stride)
         memset(batch.rows + self.padded * self.stride, 0, self.stride * sizeof(float))
-        batch.rows += self.before * LANES
+        batch.rows += (self.before + self.bridge) * LANES
         batch.staging = batch.floats(LANES * self.padded)
         batch.parts = batch.floats(self.n_components * TILE_SIZE)
         batch.gates = batch.floats(self.n_gates * SEGMENT_SIZE)
@@ -163,15 +175,37 @@ cdef class Gaussians(Emitter):
         return total
 
     cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
-        cdef int width = batch.width, shift = batch.shift, position, p, k
-        cdef int size = round_up(n_frames * width, HALF_TILE_SIZE)
+        cdef int width = batch.width, size = round_up(n_frames * width, HALF_TILE_SIZE)
+        cdef int first = -round_up(self.before * width, LANES)
+        cdef int last = size + self.after * width
+        cdef float* bridged
+        cdef Py_ssize_t i
+        batch.has_gaps = self.fill_rows(batch, begin, first, last)
+        if batch.has_gaps and self.bridge:
+            first = -round_up((self.before + self.bridge) * width, LANES)
+            last += self.bridge * width
+            self.fill_rows(batch, begin, first, last)
+            for i in range(self.n_features):
+                bridged = batch.rows + (self.padded + 1 + i) * self.stride + first
+                memcpy(
+                    bridged, batch.rows + i * self.stride + first,
+                    (last - first) * sizeof(float),
+                )
+                bridge_gaps(bridged, last - first, width)
+        if self.n_gates > 1:
+            self.score_gates(batch, size)
+
+    cdef bint fill_rows(
+        self, Batch batch, int64_t begin, int position, int last
+    ) noexcept nogil:
+        """Lay out the positions up to `last`, and tell whether a value is missing."""
+        cdef int width = batch.width, shift = batch.shift, p, k
         cdef const char* frame
         cdef float* staged
         cdef vfloat[MAX_LANES] square
         cdef vfloat total = splat(0.0)  # NaN once any value is
         cdef Py_ssize_t i
-        position = -round_up(self.before * width, LANES)
-        while position < size + self.after * width:
+        while position < last:
             for k in range(LANES):
                 p, staged = position + k, batch.staging + k * self.padded
                 frame = batch.frame(p & (width - 1), begin + (p >> shift))
@@ -189,11 +223,10 @@ cdef class Gaussians(Emitter):
             position += LANES
 
         store(batch.staging, total)
-        batch.has_gaps = False
         for k in range(LANES):
-            batch.has_gaps |= isnan(batch.staging[k]) != 0
-        if self.n_gates > 1:
-            self.score_gates(batch, size)
+            if isnan(batch.staging[k]):
+                return True
+        return False
 
     cdef void score_gates(self, Batch batch, int size) noexcept nogil:
         cdef int position, p, v
@@ -208,11 +241,11 @@ cdef class Gaussians(Emitter):
                         load(batch.parts + v * TILE_SIZE + p) - total,
                     )
 
-    cdef inline Component component(self, int state, int c) noexcept nogil:
+    cdef inline Component component(self, Batch batch, int state, int c) noexcept nogil:
         cdef Component component
         component.n_features, component.max_terms = self.n_features, self.max_terms
         component.n_terms = &self.n_terms[state, 0]
-        component.terms = <const Term*> &self.terms[state, 0, 0, 0]
+        component.terms = <const Term*> &self.terms[batch.has_gaps, state, 0, 0, 0]
         component.coefficients = &self.coefficients[state, c, 0, 0]
         component.safeguards = <const Safeguards*> &self.safeguards[state, c, 0, 0]
         component.constant = self.constants[state, c]
@@ -229,7 +262,8 @@ cdef class Gaussians(Emitter):
         cdef float* out
         cdef int c, p
         for c in range(count):
-            out, component = batch.parts + c * TILE_SIZE, self.component(state, c)
+            out = batch.parts + c * TILE_SIZE
+            component = self.component(batch, state, c)
             score_component(&component, batch, position, half, out)
             if batch.has_gaps and self.is_full and state < self.n_states:
                 marginal = marginal_in(batch.workspace, self.n_features)
@@ -259,7 +293,9 @@ cdef class Gaussians(Emitter):
         self, Batch batch, int state, int position, double** out
     ) noexcept nogil:
         """Write u for a vector of positions, each to its row."""
-        cdef const Term* terms = <const Term*> &self.regressors[state, 0, 0]
+        cdef const Term* terms = <const Term*> &self.regressors[
+            batch.has_gaps, state, 0, 0
+        ]
         cdef const float* rows = batch.rows + position
         cdef vfloat[MAX_LANES] square
         cdef Py_ssize_t i
@@ -337,7 +373,7 @@ cdef class Gaussians(Emitter):
         """Add a frame to full covariances if it reads a missing value, and say so."""
         cdef const float* rows = batch.rows + position + p
         cdef Py_ssize_t d = self.n_features, i
-        cdef Component component = self.component(state, 0)
+        cdef Component component = self.component(batch, state, 0)
         cdef Marginal marginal = marginal_in(batch.workspace, d)
         cdef double* filled = batch.workspace + (2 * d + 3) * d
         cdef double share
@@ -349,7 +385,7 @@ cdef class Gaussians(Emitter):
             if share > NEGLIGIBLE:
                 for i in range(self.n_regressors):
                     filled[i] = 0.0 if isnan(u[i]) else u[i]
-                component = self.component(state, c)
+                component = self.component(batch, state, c)
                 marginalise(&component, rows, batch.width, False, &marginal)
                 add_expected_moments(
                     &marginal, d, filled, self.n_regressors,

@@ -3,6 +3,8 @@ from enum import IntEnum
 
 from numpy import ndarray
 
+LONGEST_BRIDGE: int
+
 class Algorithm(IntEnum):
     FORWARD = 0
     VITERBI = 1

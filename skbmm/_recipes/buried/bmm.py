@@ -148,6 +148,9 @@ def _choose(
     plain = replace(task.layout.plain_choices, trust_all=choices.trust_all)
     own = replace(plain, detail=_OWN_PAST_DETAIL, pooling="state", autoregressive=True)
     kinds = [own, replace(own, topology="ergodic")][: 1 + may_be_ergodic(task)]
+    if choices.is_ergodic and may_be_ergodic(task):
+        # Links often give an ordered model what a plain HMM gained by having no order.
+        choices, kinds = plain, [choices, *kinds]
     # These are no more complex than the usual kind, so the lower loss wins.
     return judge.best(trial, choices, kinds, n_errors=0.0)
 

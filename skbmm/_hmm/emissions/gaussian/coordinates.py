@@ -40,8 +40,6 @@ class FisherCoordinates:
             rows = np.delete(np.arange(2 + n_links), 1)
             moments = moments[..., rows[:, None], rows]
         self._rows = rows
-        # Where every frame was left out, rounding may leave a count just below zero.
-        moments[..., 0, 0] = np.maximum(moments[..., 0, 0], 0)
         counts = moments[..., :1, :1] + 1e-9
         ridge = np.diag([0.0] + [1.0] * n_links) * (origin.prior.ridge + 1e-3 * counts)
         metric = (moments + ridge + 1e-9 * np.eye(1 + n_links)) / counts

@@ -71,7 +71,8 @@ class GaussianStates(Immutable):
 
     @cached_property
     def lag_range(self) -> tuple[int, int]:
-        before = max(-self.lags.min(initial=0), self.gate is not None)
+        before = -self.lags.min(initial=0)
+        before += vectorised.LONGEST_BRIDGE if before else self.gate is not None
         return int(before), int(self.lags.max(initial=0))
 
     def arrays(self, packed: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -196,7 +197,11 @@ class GaussianStates(Immutable):
         n_groups = 1 if self.is_full else d
         statistics = statistics.reshape(*self.weights.shape, -1)
         moments = statistics.take(moment_index(d * (n_links + 1), n_groups), axis=-1)
-        moments[..., 0, 0] -= statistics[..., -n_groups:]
+        if (lost := statistics[..., -n_groups:]).any():
+            moments[..., 0, 0] -= lost
+            moments[abs(moments[..., 0, 0]) < _UNSEEN * abs(lost)] = (
+                0.0  # mere rounding
+            )
         return moments
 
     def counts(self, statistics: np.ndarray) -> np.ndarray:
