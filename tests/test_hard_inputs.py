@@ -341,6 +341,7 @@ def test_one_bare_sequence_of_words_is_refused():
         (DependencySelector(tau_g=-1), "tau_g must be a number >= 0"),
         (DependencySelector(estimator=BMMClassifier()), "must be a GMMHMMClassifier"),
         (DiscreteHMMClassifier(9000, topology="ergodic"), "limit on memory"),
+        (DiscreteHMMClassifier(order=17), "order must be"),
         (DiscreteHMMClassifier(alpha=-1), "alpha must be"),
         (CodewordTyer(tau=-1), "tau must be a number >= 0"),
         (VectorQuantizer(0), "n_codewords must be"),
@@ -386,7 +387,10 @@ def test_random_shapes_and_parameters_give_finite_scores(seed):
     )
     kind = pick(GMMHMMClassifier, BMMClassifier, BMMClassifier, DiscreteHMMClassifier)
     if kind is DiscreteHMMClassifier:
-        settings.update(alpha=pick(0, 0.1, 100), algorithm=pick("forward", "any-path"))
+        settings.update(order=pick("auto", 0, 1, 4))
+        settings.update(
+            alpha=pick(0, "auto", 100), algorithm=pick("forward", "any-path")
+        )
         X = [np.rint(x) for x in X]
         X = list(
             CodewordTyer(tau=pick(0, 1)).fit_transform(X, y, sample_weight=weights)

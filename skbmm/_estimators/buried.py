@@ -57,7 +57,7 @@ class BMMClassifier(BaseHMMClassifier):
         classification error.
     topology, covariance_type, var_floor, silence, lexicon, algorithm, class_prior
         As in `GMMHMMClassifier`, with the same defaults.
-    max_iter, tol, n_jobs, verbose
+    class_weight, max_iter, tol, n_jobs, verbose
         As in `GMMHMMClassifier`, with the same defaults.
 
     Attributes

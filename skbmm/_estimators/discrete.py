@@ -15,20 +15,25 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
     """Classify sequences of symbols with one hidden Markov model per class.
 
     Symbols are integers or strings, and a plain string is a sequence of characters.
-    Several columns are independent streams. Symbols that `fit` never saw are passed
-    over.
+    Several columns are independent streams. Missing symbols (None or NaN), and those
+    that `fit` never saw, are passed over.
 
     Parameters
     ----------
     n_states : int, dict, list or "auto", default="auto"
         The states of each class, or with a `lexicon` of each unit. "auto" follows the
-        sequences' length.
-    alpha : float, default=0.1
-        The count added to every symbol in every state. Zero is taken as 1e-10.
+        sequences' length, and tries from one state to one a frame on held-out ones.
+    order : int or "auto", default="auto"
+        How many earlier symbols of its stream a symbol depends on, up to 16. A rare
+        context backs off to a shorter one. "auto" is 0, unless 1, 2 or 6 proves clearly
+        better on held-out sequences.
+    alpha : float or "auto", default="auto"
+        The count added to every symbol in every state. Zero is taken as 1e-10. "auto"
+        adds counts in proportion to the symbols' use by the class, and by all classes.
     topology : {"left-right", "bakis", "ergodic"}, matrix or "auto", default="auto"
         The allowed moves: stay or go on; also skip one state; or any. A square matrix
         is positive where a move is allowed, and its paths run from the first state
-        to the last. "auto" is left-right, unless a quick trial shows that ergodic is
+        to the last. "auto" is left-right, unless ergodic proves
         clearly better, as where only the order of neighbouring symbols matters.
     lexicon : dict, list or None, default=None
         Spells each class as a list of units, whose states the classes then share. A
@@ -60,6 +65,8 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         Each class's :ref:`parameters <word-models>`.
     symbols_ : ndarray of shape (n_symbols,)
         The sorted symbols. With several streams, a list of those.
+    order_ : int
+        The `order` that was used.
     history_ : ndarray of shape (n_iter,)
         The penalised log-likelihood per frame before each EM update.
     n_iter_ : int
@@ -85,6 +92,7 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         self,
         n_states: Any = "auto",
         *,
+        order: int | str = "auto",
         alpha: float | str = "auto",
         topology: Any = "auto",
         lexicon: Any = None,
@@ -98,6 +106,7 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         verbose: int = 0,
     ) -> None:
         self.n_states = n_states
+        self.order = order
         self.alpha = alpha
         self.topology = topology
         self.lexicon = lexicon
@@ -117,8 +126,13 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         assert alphabet is not None
         return one_or_list([symbols.copy() for symbols in alphabet.streams])
 
+    @property
+    def order_(self) -> int:
+        """How many earlier symbols an emission depends on."""
+        return result_of(self).model.states.lag_range[0]
+
     def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel:
-        alpha = settings.read_alpha(self)
+        alpha, order = settings.read_alpha(self), settings.read_order(self)
         procedure = settings.read_procedure(self)
         task = settings.read_task(self, examples, workers)
-        return fit_discrete(task, alpha, procedure, workers)
+        return fit_discrete(task, alpha, order, procedure, workers)

@@ -13,27 +13,30 @@ from .classifier import BaseHMMClassifier
 class GMMHMMClassifier(BaseHMMClassifier):
     """Classify sequences with one Gaussian-mixture hidden Markov model per class.
 
-    Training is deterministic, and does not depend on the features' units.
+    What is left at "auto" is chosen by trying small models on held-out sequences, whose
+    scores also calibrate the probabilities. Training is deterministic, and does not
+    depend on the features' units. NaN is a missing value.
 
     Parameters
     ----------
     n_states : int, dict, list or "auto", default="auto"
         The states of each class, or with a `lexicon` of each unit. "auto" follows the
-        sequences' length and smoothness.
+        sequences' length and smoothness, and tries from one state to one a frame.
     n_mix : int or "auto", default="auto"
         The Gaussians of each state, or fewer where it has only a few frames. "auto"
         follows each state's number of frames.
     covariance_type : {"diag", "full"}, default="diag"
     var_floor : float or "auto", default="auto"
         The least variance, as a share of the feature's overall variance. "auto"
-        instead shrinks variances toward pooled ones, the more the less data there is.
+        instead shrinks variances toward pooled ones, the more the less data there is,
+        and tries pooling over all classes, within each, and hardly at all.
     silence : bool or "auto", default="auto"
         Whether words may begin and end in one more state, which they all share. "auto"
-        tries it on left-right and Bakis models, and keeps it if the data use it.
-    topology : {"left-right", "bakis", "ergodic"} or matrix, default="left-right"
+        tries it on left-right and Bakis models.
+    topology : {"left-right", "bakis", "ergodic"}, matrix or "auto", default="auto"
         The allowed moves: stay or go on; also skip one state; or any. A square matrix
         is positive where a move is allowed, and its paths run from the first state
-        to the last.
+        to the last. "auto" is left-right, unless ergodic proves clearly better.
     lexicon : dict, list or None, default=None
         Spells each class as a list of units, whose states the classes then share. A
         word that is only in the lexicon is a class too.

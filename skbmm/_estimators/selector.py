@@ -59,8 +59,9 @@ class DependencySelector(SequenceTransformerMixin, SequenceEstimator[Selection])
         with one already chosen.
     tau_c : float or "auto", default="auto"
         A link's information in the confusable states must be under this. "auto" is
-        0.03, or no limit if a quick trial shows that the classes differ in dynamics
-        that all of them have, as rhythms of different speeds do.
+        0.03, unless held-out sequences are told better with no tests at all, and each
+        feature linked to its own last four values. That suits rhythms and smooth
+        signals, whose classes all have the same links, with different weights.
     confusable : {"other-words", "all", "confused"}, default="other-words"
         A state's rivals: the states of other words; all other states, as in the paper;
         or other words' states, weighted by how much they are confused with its word.
@@ -78,7 +79,7 @@ class DependencySelector(SequenceTransformerMixin, SequenceEstimator[Selection])
         ``state``, ``feature``, ``parent``, ``lag`` (negative is the past), and its
         ``utility`` and ``information`` in bits.
     tau_c_ : float
-        The `tau_c` that was used.
+        The `tau_c` that was used: infinity if each feature links to its own past.
     estimator_ : GMMHMMClassifier
         The bootstrap HMM.
     context_columns_ : ndarray of shape (n_columns, 2)

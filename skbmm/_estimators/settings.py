@@ -24,6 +24,7 @@ from .._recipes.task import Task
 
 MAX_MIX = 1024
 MAX_LAG = 1000
+MAX_ORDER = 16
 MAX_CONTEXT_CLASSES = 64
 _LEAST_ALPHA = 1e-10  # stands in for an alpha of zero, so that every score is finite
 
@@ -115,6 +116,11 @@ def read_alpha(estimator: Any) -> float | None:
     check_number("alpha", estimator.alpha, 0, 1e15, also=["auto"])
     alpha = _unless_auto(estimator.alpha, float)
     return None if alpha is None else max(alpha, _LEAST_ALPHA)
+
+
+def read_order(estimator: Any) -> int | None:
+    check_number("order", estimator.order, 0, MAX_ORDER, integer=True, also=["auto"])
+    return _unless_auto(estimator.order, int)
 
 
 def read_mixtures(estimator: Any) -> Mixtures:

@@ -39,7 +39,8 @@ class CodewordTyer(SequenceTransformerMixin, SequenceEstimator[Tying]):
     n_states : int, list, dict or "auto", default="auto"
         The states of the HMMs that align the data. "auto" leaves it to `estimator`.
     estimator : DiscreteHMMClassifier, default=None
-        The other settings of those HMMs, `n_jobs` among them.
+        The other settings of those HMMs, `n_jobs` among them. Their `order` is 0, since
+        symbols are tied by their states. A classifier after this step may have any.
     divergence : {"symmetric", "asymmetric"}, default="symmetric"
         The Kullback-Leibler divergence that splits a node: both ways, or one.
     pruning : {"held-out", "impurity"}, default="held-out"
@@ -129,7 +130,7 @@ class CodewordTyer(SequenceTransformerMixin, SequenceEstimator[Tying]):
         check_option("divergence", self.divergence, "symmetric", "asymmetric")
         check_option("pruning", self.pruning, "held-out", "impurity")
         check_number("tau", self.tau, 0)
-        hmm = template_of(self, DiscreteHMMClassifier, "n_states")
+        hmm = template_of(self, DiscreteHMMClassifier, "n_states").set_params(order=0)
         procedure = settings.read_procedure(hmm)
         name, data = type(self).__name__, self._read(X)
         examples = settings.read_training_data(

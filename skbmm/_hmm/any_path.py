@@ -30,7 +30,7 @@ def tabulate(model: Model[DiscreteStates]) -> np.ndarray:
     n_symbols, n_words = states.probabilities.shape[1], graphs.n_words
     shape = (n_symbols + 1, -(-n_words // _WORDS_PER_ROW) * _WORDS_PER_ROW)
     n_frames = min(MAX_TABLE_FRAMES, _MAX_TABLE_VALUES // (shape[0] * shape[1]))
-    if len(states.sizes) > 1:
+    if len(states.sizes) > 1 or states.lag_range[0]:
         n_frames = 0  # a row per combination of symbols would be too many
     table = np.zeros((n_frames, *shape), dtype=np.float32)
     for word in range(n_words if n_frames else 0):

@@ -140,14 +140,15 @@ class RunningScore:
 
     def extend(self, packed: Packed) -> np.ndarray:
         """Take in one more piece, and return the words' scores, shaped (1, words)."""
-        values = Packed(*self.model.states.arrays(packed)).frames()
+        values = packed.frames()
         n_new = len(values)
         if self._context is not None and len(self._context):
             values = np.concatenate([self._context, values])
+        whole = Packed(values, np.array([0]), np.array([len(values)]))
         scores, self._carried = vectorised.resume(
             self.model.states.compiled,
             self.model.graphs.compiled,
-            values,
+            self.model.states.arrays(whole)[0],
             len(values) - n_new,
             ALGORITHMS[self.algorithm],
             Purpose.DECIDING,

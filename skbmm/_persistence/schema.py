@@ -3,9 +3,10 @@
 The names on the left of each ``=`` are the file's, and never change. If an attribute
 is renamed, point its field at the new one with ``.at``.
 
-Shared axes: D features, W classes, U units.
+Shared axes: D features, W classes, U units, S states.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ import numpy as np
 from .._data.alphabet import Alphabet
 from .._data.reading import InputForm
 from .._data.topology import read_topology
+from .._hmm.emissions.context import ContextStates
 from .._hmm.emissions.discrete import DiscreteStates
 from .._hmm.emissions.gaussian.regression import Prior
 from .._hmm.emissions.gaussian.scaler import Scaler
 from .._hmm.emissions.gaussian.states import GaussianStates
+from .._hmm.emissions.ngrams import NGrams
 from .._hmm.graphs import WordGraphs
 from .._hmm.model import Model
 from .._hmm.packed import Packed
@@ -33,6 +36,7 @@ from .._recipes.stages import History
 from .._recipes.tying import Tying
 from .._recipes.wild_rates import WildRates
 from .fields import Array, Field, Many, Maybe, Part, Scalar, Value, require
+from .values import Encoder
 
 _LABELS = "biufUSOMm"
 _LINK_COLUMNS = "label", "state", "feature", "parent", "lag", "utility", "information"
@@ -103,11 +107,42 @@ def _gaussians(gate: Field) -> Part:
 
 
 _GAUSSIANS = _gaussians(Maybe(_gaussians(Value(lambda gate: gate is None))))
-_SYMBOL_TABLES = Part(
-    DiscreteStates,
-    probabilities=Array("f", "states symbols", low=0, high=1 + 1e-9),
+
+
+class _SymbolTables(Part):
+    """Tables of symbols, whose `contexts` are None at an order of 0."""
+
+    def write(self, value: Any, encoder: Encoder, where: str) -> Any:
+        contexts = value if isinstance(value, ContextStates) else None
+        return super().write(
+            SimpleNamespace(**vars(value), contexts=contexts), encoder, where
+        )
+
+
+def _symbol_states(contexts: dict[str, Any] | None, **tables: Any) -> DiscreteStates:
+    if contexts is None:
+        return DiscreteStates(**tables)
+    keys = [contexts.pop(name) for name in ("context_keys", "keys", "order")]
+    return ContextStates(**tables, **contexts, ngrams=NGrams(tables["sizes"], *keys))
+
+
+_SYMBOL_TABLES = _SymbolTables(
+    _symbol_states,
+    probabilities=Array("f", "S symbols", low=0, high=1 + 1e-9),
     stream_sizes=Array("i", "D", low=1).at("sizes"),
-    alpha=Array("f", "", "states symbols", low=0),
+    alpha=Array("f", "", "S symbols", low=0),
+    contexts=Maybe(
+        Part(
+            dict,
+            order=Scalar(int, 1, 16).at("ngrams.order"),
+            context_keys=Array("iu", "contexts", low=-1).at("ngrams.context_keys"),
+            ngram_keys=Array("iu", "ngrams", low=0).at("ngrams.keys"),
+            probabilities=Array("f", "S longer", low=1e-300, high=1 + 1e-9).at(
+                "longer"
+            ),
+            backoffs=Array("f", "S contexts", low=1e-300, high=1),
+        )
+    ),
 )
 
 

@@ -19,6 +19,8 @@ def migrate(value: Any) -> Any:
             fitted = _fitted(name, state) if state else None
             # After a selector, a BMM left at "forward" scored by the selector's choice.
             inherited = dict(state.get("_inherited", {"dict": []})["dict"])
+            if name == "DiscreteHMMClassifier":
+                parameters["order"] = 0
             if inherited and parameters["algorithm"] == "forward":
                 parameters["algorithm"] = inherited["algorithm"]
             if inherited and parameters["topology"] == "left-right":
@@ -107,6 +109,7 @@ def _classifier(state: Json) -> Json:
     }
     if "_alphabet" in state:
         tables = _renamed(model["states"]["fields"], sizes="stream_sizes")
+        tables["contexts"] = None
         return classifier | {
             "emissions": tables,
             "alphabet": state["_alphabet"]["fields"],

@@ -27,6 +27,7 @@ _LEAST_LENGTH_DEVIATION = 0.02  # of the logarithm, where all lengths are equal
 _MOST_LENGTH_COST = 2.0  # in logits, so that length settles close calls only
 _DEGREES_OF_FREEDOM = 4  # of the lengths' Student's t, so that an odd one favours none
 _BIAS_DEVIATION = 1.0  # expected, in logits for each factor of e in a word's examples
+_LIKE_SIZES = 0.25  # logarithms of numbers of examples, too close to need a bias
 _LUCKY_ERRORS = 2.33  # standard errors that guessing beats once in a hundred times
 
 
@@ -107,7 +108,7 @@ def _bias_per_size(scored: Scored, sizes: np.ndarray) -> float:
 
     More examples make a model that fits any sequence better, which is no evidence.
     """
-    if np.ptp(sizes) == 0:
+    if np.ptp(sizes) < _LIKE_SIZES:
         return 0.0
     # Every word counts alike, and all together as much as their sequences can show.
     weights = 1 / np.bincount(scored.truth)[scored.truth]

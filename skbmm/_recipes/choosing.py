@@ -1,5 +1,6 @@
 """Settle what the user left at "auto", one question at a time, and wrap up a model."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,41 +15,51 @@ from .settings import Choices
 from .stages import Trained
 from .task import Task
 
-_DETAILS = 0.0, 0.25, 2.0  # times the usual number of states; none at all means one
+_DETAILS = 0.25, 2.0  # times the usual number of states
 _LONGEST_LAYOUT = 256  # frames, up to which equal lengths may get a state each
 _MOST_ERGODIC_TRIAL = 32  # states; more would cost far more than the fit itself
 _FRAMES_TO_CALIBRATE = 1 << 12  # a word, of its own training data
 
 
 def choose(
-    task: Task, judge: HeldOut, trial: Trial, **more: tuple[Any, ...]
+    task: Task,
+    judge: HeldOut,
+    trial: Trial,
+    choices: Choices,
+    *,
+    poolings: Sequence[str] = (),
+    orders: Sequence[int] = (),
 ) -> Choices:
-    """Try each open choice against the best so far. `more` are further alternatives."""
+    """Try the alternatives to each open choice against the best so far."""
     layout, lengths = task.layout, task.corpus.packed.lengths
-    choices = layout.plain_choices
 
-    def ask(name: str, *values: Any) -> Choices:
+    def ask(name: str, values: Iterable[Any]) -> Choices:
+        others = [value for value in values if value != getattr(choices, name)]
         return judge.best(
-            trial, choices, [replace(choices, **{name: v}) for v in values]
+            trial, choices, [replace(choices, **{name: v}) for v in others]
         )
 
-    if "trust_all" in more:  # it changes what every other question is about
-        choices = ask("trust_all", *more.pop("trust_all"))
-    if lengths.max() > 1:
-        orders = [replace(choices, topology="ergodic")] if may_be_ergodic(task) else []
-        if (
-            layout.silence is None
-            and isinstance(choices.topology, str)
-            and not choices.is_ergodic
-        ):
-            orders.append(replace(choices, silence=True))
-        choices = judge.best(trial, choices, orders)
-    for name, values in more.items():
-        choices = ask(name, *values)
-    if None in layout.n_states and lengths.max() > 1:
+    if lengths.max() == 1:  # frames have no order
+        return ask("pooling", poolings)
+    # These are all answers to what a frame's place in time tells, so they compete.
+    sizes = [choices, replace(choices, detail=0.0)][: 1 + (None in layout.n_states)]
+    kinds = sizes[1:] + [replace(size, order=k) for size in sizes for k in orders]
+    if may_be_ergodic(task):
+        kinds.append(replace(choices, topology="ergodic"))
+    if (
+        layout.silence is None
+        and isinstance(choices.topology, str)
+        and not choices.is_ergodic
+    ):
+        kinds.append(replace(choices, silence=True))
+    choices = judge.best(trial, choices, kinds)
+    choices = ask("pooling", poolings)
+    if None in layout.n_states:
         is_fixed = lengths.min() == lengths.max() <= _LONGEST_LAYOUT
         one_each = is_fixed and not (choices.is_ergodic or choices.silence)
-        choices = ask("detail", *_DETAILS, *[np.inf] * int(one_each))
+        before, choices = choices, ask("detail", [*_DETAILS, *[np.inf] * int(one_each)])
+        if choices is not before and orders:
+            choices = ask("order", [0, *orders])
     return choices
 
 

@@ -1,5 +1,6 @@
 """The recipe for hidden Markov models over symbols."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._hmm.model import Model
 from .._hmm.training import gather
 from .._hmm.workers import Workers
 from . import first_paths, sizing
+from .backing_off import with_contexts
 from .choosing import choose, finish
 from .fitted import FittedModel
 from .held_out import HeldOut, Trial
@@ -18,14 +20,21 @@ from .smoothing import pseudo_counts
 from .stages import Trained, maximise_likelihood
 from .task import Task
 
+_ORDERS = 1, 2, 6  # tried; backing off makes a few too many nearly harmless
+
 
 def fit_discrete(
-    task: Task, alpha: float | None, procedure: Procedure, workers: Workers
+    task: Task,
+    alpha: float | None,
+    order: int | None,
+    procedure: Procedure,
+    workers: Workers,
 ) -> FittedModel:
     """Train and calibrate models that add `alpha` to every symbol's count."""
     train = partial(_train, alpha, procedure)
     judge, trial = HeldOut(task, workers), Trial(train, procedure.algorithm)
-    choices = choose(task, judge, trial)
+    plain = replace(task.layout.plain_choices, order=order or 0)
+    choices = choose(task, judge, trial, plain, orders=_ORDERS if order is None else ())
     return finish(train(task, choices, workers), task, judge, trial, choices, workers)
 
 
@@ -37,7 +46,14 @@ def _train(
     workers: Workers,
 ) -> Trained[DiscreteStates]:
     model = _start(task, choices, alpha, workers)
-    return maximise_likelihood(model, task.corpus, procedure, workers)
+    trained = maximise_likelihood(model, task.corpus, procedure, workers)
+    if not choices.order:
+        return trained
+    # No more EM: each sequence's own n-grams would only hold it to this alignment.
+    model = with_contexts(
+        trained.model, task.corpus, choices.order, procedure.e_step, workers
+    )
+    return Trained(model, trained.history)
 
 
 def _start(

@@ -17,6 +17,7 @@ _MOST_WORDS = 32  # of a larger vocabulary; scoring takes time in their square
 # A trial trains on about so many frames, but on several examples of every word.
 _TRAINING_FRAMES, _TRAINING_SYMBOLS = 24_000, 100_000
 _LEAST_EXAMPLES = 10
+_LEAST_PRIOR = 1e-9  # so that a fold always has some weight
 # Folds are used until the held-out sequences are worth so many spread evenly over the
 # words, which shows an error rate to within a point or two. A fold holds out no more
 # than the second number.
@@ -51,6 +52,10 @@ def make_folds(task: Task) -> list[Fold]:
         lengths = training.corpus.packed.lengths
         smaller = _thinned(training.corpus, round(budget / lengths.mean()))
         tests = _thinned(held_out.corpus, _MOST_HELD_OUT)
+        # Each word counts as often as it is expected to occur.
+        shares = (training.priors + _LEAST_PRIOR)[tests.words]
+        totals = np.bincount(tests.words, tests.weights)[tests.words]
+        tests = replace(tests, weights=tests.weights * shares / totals * len(tests))
         folds.append(Fold(replace(training, corpus=smaller), tests, words[trained]))
         counts = np.unique_counts(
             np.concatenate([f.words[f.held_out.words] for f in folds])

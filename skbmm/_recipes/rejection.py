@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._hmm.graphs import WordGraphs, build_graphs
-from .._hmm.model import Model, Purpose
+from .._hmm.model import Model, Purpose, States
 from .._hmm.packed import Packed
 from .._hmm.scoring import log_likelihoods
 from .._hmm.topology import Unit
@@ -19,27 +19,32 @@ def confidence(
 ) -> np.ndarray:
     """Return the best word's score over the background's, a frame.
 
-    The background is the better of two models. One lets every frame choose among all
-    states, and so explains known sounds in an unknown order. The other knows only the
-    range of the frames, and so explains what no state does.
+    The background is the mean of three, since each explains one kind of stranger.
+    Every frame may choose its state: known sounds in an unknown order. One state may
+    take all frames: steady noise. One broad state: what no other state explains.
     """
-    states, lengths = fitted.model.states, packed.lengths
+    states, n_states = fitted.model.states, fitted.model.graphs.n_states
+
+    def under(pool: States, size: int, algorithm: str) -> np.ndarray:
+        model = Model(_loops(size), pool)
+        return log_likelihoods(model, packed, algorithm, Purpose.DECIDING, workers)[
+            :, 0
+        ]
+
     scores = fitted.scores(packed, algorithm, Purpose.DECIDING, workers)
-    free, broad = (
-        log_likelihoods(model, packed, "any-path", Purpose.DECIDING, workers)[:, 0]
-        for model in (
-            Model(_mixture(fitted.model.graphs.n_states), states),
-            Model(_mixture(1), states.broadest()),
-        )
-    )
+    free = under(states, n_states, "any-path")
     if fitted.calibration.biases is None:
-        return _as_in_version_1(scores, free, lengths, fitted.model.graphs.n_states)
+        return _as_in_version_1(scores, free, packed.lengths, n_states)
+    steady, broad = (
+        under(states, n_states, "forward"),
+        under(states.broadest(), 1, "forward"),
+    )
     wild = _WILD_COST * states.count_wild(packed).sum(axis=1)
-    return (scores.max(axis=1) - np.maximum(free, broad) - wild) / lengths
+    return (scores.max(axis=1) - (free + steady + broad) / 3 - wild) / packed.lengths
 
 
-def _mixture(n_states: int) -> WordGraphs:
-    """Any-path through states that all start and only loop is their equal mixture."""
+def _loops(n_states: int) -> WordGraphs:
+    """Return states that all start and only loop. Any-path makes them a mixture."""
     states = np.arange(n_states)
     return build_graphs([Unit(n_states, states, states, states, states)], [[0]], False)
 

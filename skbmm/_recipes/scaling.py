@@ -102,16 +102,13 @@ def cautious_scale(scored: Scored) -> tuple[float, float]:
 def sequence_losses(folds: list[Scored]) -> np.ndarray:
     """Return each sequence's weighted loss, from 0 to 2, at the folds' best scale.
 
-    It is half the Brier score, plus 1 for an error. The first is steadier, but a few
-    huge wrong scores flatten all the probabilities; the second sees past that.
+    It is half the Brier score, plus 1 for an error by the unscaled scores. The first
+    is steadier, but a few huge wrong scores flatten all the probabilities.
     """
     scored = joined(folds)
     offsets = log_shares(scored)
     scales, totals = log_losses(scored, offsets)
-    best = logits(scored, scales[totals.argmin()])
-    is_wrong, misses = (
-        best.argmax(axis=1) != scored.truth,
-        np.exp(normalise(best + offsets)),
-    )
+    is_wrong = (logits(scored, scales[-1]) + offsets).argmax(axis=1) != scored.truth
+    misses = np.exp(normalise(logits(scored, scales[totals.argmin()]) + offsets))
     misses[np.arange(len(misses)), scored.truth] -= 1
     return (np.vecdot(misses, misses) / 2 + is_wrong) * scored.weights

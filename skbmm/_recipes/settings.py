@@ -25,11 +25,12 @@ class Choices:
 
     topology: str | np.ndarray = "left-right"
     silence: bool = False
-    detail: float = 1.0  # times the usual number of states; infinity is one a frame
+    detail: float = 1.0  # times the usual states; 0 is one, and infinity one a frame
     pooling: str = "all"  # toward whose variances: "all", the "word" or the "state"
     trust_all: bool = False  # whether to model even the wild values
     # Each feature links to its own past, and not as the paper's tests would have it.
     autoregressive: bool = False
+    order: int = 0  # the earlier symbols that an emission depends on
 
     @property
     def is_ergodic(self) -> bool:

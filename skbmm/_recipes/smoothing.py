@@ -8,7 +8,7 @@ import numpy as np
 
 from .._hmm.packed import offsets_of
 
-_STRENGTHS = 2.0 ** np.arange(-2, 18, 0.5)  # tried, in symbols
+STRENGTHS = 2.0 ** np.arange(-2, 18, 0.5)  # tried, in symbols
 _LEAST_COUNT = 0.5  # of every symbol among all words, so that none is impossible
 
 
@@ -26,8 +26,10 @@ def pseudo_counts(
         # A word's repeats of a symbol say ever less of the other words. This is how
         # many of them count in a hierarchical Dirichlet process.
         common = (prior * np.log1p(of_units / prior)).sum(axis=0) + _LEAST_COUNT
-        smoothed = of_units + prior.sum(axis=1, keepdims=True) * common / common.sum()
-        added[:, start : start + size] = _leaning(of_states, smoothed[units], units)
+        prior = prior.sum(axis=1, keepdims=True) * common / common.sum()
+        on_unit = _leaning(of_states, (of_units + prior)[units], units)
+        is_alone = np.bincount(units)[units, None] == 1  # then the state is the word
+        added[:, start : start + size] = np.where(is_alone, prior[units], on_unit)
     return added
 
 
@@ -51,7 +53,7 @@ def _leaning(counts: np.ndarray, parents: np.ndarray, pools: np.ndarray) -> np.n
             found * np.log((found - one + s * expected) / (others + s)),
             pools.max() + 1,
         )
-        for s in _STRENGTHS
+        for s in STRENGTHS
     ]
-    strengths = _STRENGTHS[np.argmax(fits, axis=0)[pools]]
+    strengths = STRENGTHS[np.argmax(fits, axis=0)[pools]]
     return parents * (strengths / parents.sum(axis=1))[:, None]

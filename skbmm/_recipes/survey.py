@@ -17,7 +17,7 @@ from .._hmm.packed import Packed
 from .._hmm.workers import Workers
 
 _TAIL = 0.05  # of a word's values on either side, which may all be glitches
-_FRAMES_SURVEYED = 1 << 15  # shared among the words
+_FRAMES_SURVEYED = 1 << 13  # shared among the words
 _LEAST_FRAMES_A_WORD = 256
 _FEW_FRAMES = 16  # so few show too narrow a range, which then reaches twice as far
 _ROUNDING_STEPS = 4  # values this many steps of their type apart are one value

@@ -54,7 +54,7 @@ def _count(
     task: Task, alpha: float | None, procedure: Procedure, workers: Workers
 ) -> tuple[FittedModel, np.ndarray]:
     """Do all the work that the tree's settings do not change."""
-    untied = fit_discrete(task, alpha, procedure, workers)
+    untied = fit_discrete(task, alpha, 0, procedure, workers)
     return untied, _count_halves(untied.model, task.corpus, workers)
 
 

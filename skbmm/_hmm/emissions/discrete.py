@@ -25,7 +25,10 @@ class DiscreteStates(Immutable):
     alpha: np.ndarray  # added to the counts: one number, or one for each
 
     log_jacobian = 0.0
-    lag_range = (0, 0)
+
+    @property
+    def lag_range(self) -> tuple[int, int]:
+        return 0, 0
 
     @cached_property
     def compiled(self) -> Any:
@@ -43,7 +46,8 @@ class DiscreteStates(Immutable):
         return np.zeros(len(packed))
 
     def broadest(self) -> "DiscreteStates":
-        return replace(self, probabilities=np.repeat(1 / self.sizes, self.sizes)[None])
+        even = np.repeat(1 / self.sizes, self.sizes)[None]
+        return DiscreteStates(even, self.sizes, np.array(0.0))
 
     def updated(self, statistics: np.ndarray) -> "DiscreteStates":
         counts = statistics[:, 0] + self.alpha

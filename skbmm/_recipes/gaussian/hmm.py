@@ -36,14 +36,11 @@ def choose_hmm(
     task: Task, judge: HeldOut, trial: Trial, mixtures: Mixtures, workers: Workers
 ) -> Choices:
     """Settle the topology, silence, size and pooling, and whether any value is wild."""
-    has_wild = bool(judge.folds) and survey(task.corpus, workers).has_wild
-    return choose(
-        task,
-        judge,
-        trial,
-        trust_all=(True,) if has_wild else (),
-        pooling=("word", "state") if mixtures.floor is None else (),
-    )
+    choices = task.layout.plain_choices
+    if judge.folds and survey(task.corpus, workers).has_wild:
+        choices = judge.best(trial, choices, [replace(choices, trust_all=True)])
+    poolings = ("word", "state") if mixtures.floor is None else ()
+    return choose(task, judge, trial, choices, poolings=poolings)
 
 
 def train_gaussian(
