@@ -8,6 +8,10 @@ import time
 from functools import cache, partial
 
 import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier
 
@@ -115,9 +119,17 @@ def sensors():
 
 
 def symbols():
-    row("Symbols", "discrete HMM")
+    row("Symbols", "discrete HMM", "order", "n-gram LR")
     for name in SYMBOL_SETS:
-        row(name, percent(mistakes(corpus(name), DiscreteHMMClassifier)))
+        X, y, ((train, test),), *_ = corpus(name)
+        model = DiscreteHMMClassifier().fit(X[train], y[train])
+        texts = np.array(["^" + "".join(map(chr, 256 + x[:, 0])) + "$" for x in X])
+        peer = make_pipeline(
+            TfidfVectorizer(analyzer="char", ngram_range=(1, 4), lowercase=False),
+            GridSearchCV(LogisticRegression(max_iter=200), {"C": [1, 10, 100]}, cv=3),
+        ).fit(texts[train], y[train])
+        ours, theirs = model.score(X[test], y[test]), peer.score(texts[test], y[test])
+        row(name, 100 * (1 - ours), model.order_, 100 * (1 - theirs))
 
 
 def learning_curves():

@@ -163,16 +163,26 @@ class HmmlearnClassifier(Standardised):
 
 
 class MiniRocket(Standardised):
-    """aeon's classifier, on sequences resampled to their mean length."""
+    """aeon's classifier, on sequences resampled to their mean length, or padded."""
+
+    def __init__(self, padded=False):
+        self.padded = padded
+
+    def scaled(self, X):
+        # Zeros pad the sequences as they came. One feature needs no scaling.
+        return list(X) if len(self.mean) == 1 else super().scaled(X)
 
     def train(self, X, y):
         from aeon.classification.convolution_based import MiniRocketClassifier
 
-        self.length = round(np.mean([len(x) for x in X]))
+        lengths = [len(x) for x in X]
+        self.length = max(round((np.max if self.padded else np.mean)(lengths)), 9)
         self.model = MiniRocketClassifier(random_state=0).fit(self.resampled(X), y)
 
     def resampled(self, X):
         def one(x):
+            if self.padded:
+                return np.pad(x, ((0, self.length), (0, 0)))[: self.length].T
             times = np.linspace(0, len(x) - 1, self.length)
             return [np.interp(times, np.arange(len(x)), feature) for feature in x.T]
 

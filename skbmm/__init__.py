@@ -3,6 +3,7 @@
 from ._data.sequences import Sequences
 from ._estimators.buried import BMMClassifier
 from ._estimators.discrete import DiscreteHMMClassifier
+from ._estimators.ensemble import HMMEnsembleClassifier
 from ._estimators.gaussian import GMMHMMClassifier
 from ._estimators.selector import DependencySelector
 from ._estimators.stream import Stream
@@ -17,6 +18,7 @@ __all__ = [
     "DependencySelector",
     "DiscreteHMMClassifier",
     "GMMHMMClassifier",
+    "HMMEnsembleClassifier",
     "Sequences",
     "Stream",
     "__version__",

@@ -39,7 +39,7 @@ def test_decisions_floor_each_features_density_and_log_likelihood_does_not():
     x[3, 1] += 11
     model, corpus = engine_view(classifier, [x], np.array([0]))
     deviations = np.concatenate(X).std(axis=0)
-    found = state_scores(model, corpus.packed, Workers()).values
+    found = state_scores(model.states, corpus.packed, Workers()).values
     for k, word in enumerate(classifier.models_):
         each_feature = norm.logpdf(x, word.means[0], word.variances[0] ** 0.5) + np.log(
             deviations

@@ -109,4 +109,4 @@ def test_a_wrong_feature_count_cannot_reach_the_kernel():
     X, y = data_for(GMMHMMClassifier())
     model, narrow = result_of(GMMHMMClassifier().fit(X, y)).model, [X[0][:, :2]]
     with pytest.raises(ValueError, match="do not fit the model"):
-        scoring.state_scores(model, Sequences(narrow)._packed, Workers())
+        scoring.state_scores(model.states, Sequences(narrow)._packed, Workers())

@@ -57,7 +57,7 @@ def test_the_recursions_take_the_scores_of_every_state(template):
     classifier = clone(template).fit(*data_for(template))
     X, y = data_for(template, 24, length=(1, 150), seed=1)
     model, corpus = engine_view(classifier, X, y)
-    scores = scoring.state_scores(model, corpus.packed, Workers())
+    scores = scoring.state_scores(model.states, corpus.packed, Workers())
     assert scores.values.shape == (corpus.n_frames, model.graphs.n_states)
     again = Model(model.graphs, PrecomputedStates(model.graphs.n_states))
     for function, arguments in [

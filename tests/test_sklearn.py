@@ -20,10 +20,11 @@ from skbmm import (
     DependencySelector,
     DiscreteHMMClassifier,
     GMMHMMClassifier,
+    HMMEnsembleClassifier,
     Sequences,
 )
 from skbmm.audio import SpeechFeatures
-from skbmm.preprocessing import Deltas, Framewise, VectorQuantizer
+from skbmm.preprocessing import Deltas, Framewise, SignalFeatures, VectorQuantizer
 
 
 @parametrize_with_checks(
@@ -32,6 +33,8 @@ from skbmm.preprocessing import Deltas, Framewise, VectorQuantizer
         GMMHMMClassifier(n_mix=2, covariance_type="full", criterion="mmi"),
         BMMClassifier(),
         DiscreteHMMClassifier(),
+        HMMEnsembleClassifier(),
+        SignalFeatures(),
         DependencySelector(),
         CodewordTyer(),
         VectorQuantizer(4),

@@ -18,14 +18,18 @@ def warn_of_training(history: History, data: Input, name: str) -> None:
             stacklevel=3,
         )
     if history.is_guessing:
-        lengths, hint = data.sequences.lengths, ""
-        if data.is_table:
-            hint = f" Each row of a table is a sequence of one frame. {SERIES_HINT}"
-        elif data.form.n_features > lengths.max() == lengths.min():
-            hint = TRANSPOSE_HINT
-        warnings.warn(
-            f"On training sequences that it held out, {name} did no better than "
-            f"guessing. Check that y lines up with X, or add examples.{hint}",
-            ConvergenceWarning,
-            stacklevel=3,
-        )
+        warn_of_guessing(data, name, stacklevel=4)
+
+
+def warn_of_guessing(data: Input, name: str, stacklevel: int = 3) -> None:
+    lengths, hint = data.sequences.lengths, ""
+    if data.is_table:
+        hint = f" Each row of a table is a sequence of one frame. {SERIES_HINT}"
+    elif data.form.n_features > lengths.max() == lengths.min():
+        hint = TRANSPOSE_HINT
+    warnings.warn(
+        f"On training sequences that it held out, {name} did no better than guessing. "
+        f"Check that y lines up with X, or add examples.{hint}",
+        ConvergenceWarning,
+        stacklevel=stacklevel,
+    )

@@ -9,12 +9,11 @@ import numpy as np
 
 from .immutable import Immutable
 from .kernels import frames
-from .packed import Packed, offsets_of, split_by_size
+from .packed import Packed, offsets_of, split_by_size, spread_evenly
 from .workers import Workers
 
 # Jobs are cut from the data alone, so their sums do not depend on the workers.
 FRAMES_PER_JOB = 1 << 14
-_GOLDEN_RATIO = 1.618033988749895
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +58,16 @@ class Corpus(Immutable):
 
     def sample_frames(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Return at most `size` frames from all over, and their sequences' indices."""
-        n_frames = int(self.packed.lengths.sum())
-        steps = np.arange(min(size, n_frames))
-        # Unevenly, or a periodic signal could show only one of its phases.
-        jitter = steps * _GOLDEN_RATIO % 1 * (len(steps) < n_frames)
-        picks = ((steps + jitter) * (n_frames / len(steps))).astype(np.int64)
+        picks = spread_evenly(int(self.packed.lengths.sum()), size)
         starts = offsets_of(self.packed.lengths)
         owners = np.searchsorted(starts, picks, side="right") - 1
         rows = self.packed.starts[owners] + picks - starts[owners]
         return self.packed.values[rows], owners
+
+    def about(self, n_frames: int) -> "Corpus":
+        """Keep sequences from all over, with about so many frames in all."""
+        size = int(np.ceil(n_frames / self.packed.lengths.mean()))
+        return self.take(np.unique(spread_evenly(len(self), size)))
 
     def thinned(self, max_frames: int) -> "Corpus":
         """Keep evenly spaced sequences, up to about `max_frames` for each word."""

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-_VALUES_PER_CHUNK = 1 << 20
+_VALUES_PER_CHUNK = 1 << 20  # a few megabytes, however large the input
+_GOLDEN_RATIO = 1.618033988749895
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
@@ -19,6 +20,21 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
 def ranks_within(lengths: np.ndarray) -> np.ndarray:
     """Return 0, 1, ... for each run, joined: the time of every frame."""
     return np.arange(lengths.sum()) - np.repeat(offsets_of(lengths), lengths)
+
+
+def unevenly(steps: np.ndarray, stride: float) -> np.ndarray:
+    """Return a whole number within each of these strides.
+
+    At even steps, a periodic signal could show only one of its phases.
+    """
+    return ((steps + steps * _GOLDEN_RATIO % 1) * stride).astype(np.int64)
+
+
+def spread_evenly(total: int, size: int) -> np.ndarray:
+    """Return at most `size` of the numbers under `total`, from all over."""
+    return (
+        np.arange(total) if total <= size else unevenly(np.arange(size), total / size)
+    )
 
 
 def split_by_size(sizes: np.ndarray, budget: int) -> list[slice]:
@@ -54,9 +70,11 @@ class Packed:
         rows = np.repeat(self.starts, self.lengths) + ranks_within(self.lengths)
         return self.values[rows]
 
-    def chunks(self) -> Iterator[tuple[slice, "Packed"]]:
+    def chunks(
+        self, n_values: int = _VALUES_PER_CHUNK
+    ) -> Iterator[tuple[slice, "Packed"]]:
         """Yield runs of whole sequences of a bounded size, with their positions."""
-        budget = max(1, _VALUES_PER_CHUNK // self.values.shape[1])
+        budget = max(1, n_values // self.values.shape[1])
         for part in split_by_size(self.lengths, budget):
             yield part, self.take(part)
 
@@ -75,3 +93,11 @@ class Packed:
     def floats(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return arguments for a kernel that reads either float type."""
         return self.arrays(np.float32, np.float64)
+
+
+def join(parts: list[Packed]) -> Packed:
+    """Return the sequences of several parts, each of whose frames are in order."""
+    lengths = np.concatenate([part.lengths for part in parts])
+    return Packed(
+        np.concatenate([part.values for part in parts]), offsets_of(lengths), lengths
+    )

@@ -57,20 +57,20 @@ def condition_on_lengths(
         scores -= model.graphs.log_length_chances(lengths)
 
 
-def state_scores(model: Model, packed: Packed, workers: Workers) -> Packed:
+def state_scores(states: ScoringStates, packed: Packed, workers: Workers) -> Packed:
     """Return every state's score at every frame, as decisions take them.
 
     The result, whose values have shape (frames, states), is what `PrecomputedStates`
     take as frames.
     """
     jobs = [(chunk,) for _, chunk in packed.chunks()]
-    scores = np.concatenate(list(workers.map(_score_states, model, jobs)))
+    scores = np.concatenate(list(workers.map(_score_states, states, jobs)))
     return Packed(scores, offsets_of(packed.lengths), packed.lengths)
 
 
-def _score_states(model: Model[ScoringStates], packed: Packed) -> np.ndarray:
+def _score_states(states: ScoringStates, packed: Packed) -> np.ndarray:
     return vectorised.score_states(
-        model.states.compiled, *model.states.arrays(packed), Purpose.DECIDING
+        states.compiled, *states.arrays(packed), Purpose.DECIDING
     )
 
 

@@ -10,16 +10,19 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from .._data.parameters import check_n_jobs
 from .._estimators.base import SequenceEstimator, form_of, result_of, with_result
 from .._estimators.buried import BMMClassifier
+from .._estimators.classifier import BaseHMMClassifier
 from .._estimators.discrete import DiscreteHMMClassifier
+from .._estimators.ensemble import HMMEnsembleClassifier
 from .._estimators.gaussian import GMMHMMClassifier
 from .._estimators.selector import DependencySelector
 from .._estimators.settings import check_scoring
 from .._estimators.tyer import CodewordTyer
 from ..audio import SpeechFeatures
-from ..preprocessing import Deltas, Framewise, VectorQuantizer
-from . import schema
+from ..preprocessing import Deltas, Framewise, SignalFeatures, VectorQuantizer
+from . import schema, signal_schema
 from .fields import Array, Field, Maybe, Part, Scalar, Value, require
 from .values import Decoder, Encoder
 
@@ -49,6 +52,8 @@ _KINDS = {
     "GMMHMMClassifier": _ours(GMMHMMClassifier, schema.GAUSSIAN_MODEL),
     "BMMClassifier": _ours(BMMClassifier, schema.BURIED_MODEL),
     "DiscreteHMMClassifier": _ours(DiscreteHMMClassifier, schema.DISCRETE_MODEL),
+    "HMMEnsembleClassifier": _ours(HMMEnsembleClassifier, signal_schema.ENSEMBLE),
+    "SignalFeatures": _ours(SignalFeatures, signal_schema.FEATURE_VIEW),
     "DependencySelector": _ours(DependencySelector, schema.SELECTION),
     "CodewordTyer": _ours(CodewordTyer, schema.TYING),
     "VectorQuantizer": _ours(VectorQuantizer, schema.CODEBOOKS),
@@ -135,5 +140,7 @@ def _try_out(estimator: Any) -> None:
         used = [estimator.mean_] * estimator.with_mean
         for values in used + [estimator.scale_] * estimator.with_std:
             require(np.shape(values) == (estimator.n_features_in_,), "a scaler's size")
-    elif hasattr(estimator, "classes_"):
+    elif isinstance(estimator, BaseHMMClassifier):
         check_scoring(estimator)
+    else:
+        check_n_jobs(getattr(estimator, "n_jobs", None))

@@ -115,6 +115,19 @@ class Maybe(Field):
         return None if document is None else self._field.read(document, decoder, sizes)
 
 
+class Apart(Field):
+    """A field whose axes, even those in capitals, are its own."""
+
+    def __init__(self, field: Field) -> None:
+        self._field = field
+
+    def write(self, value: Any, encoder: Encoder, where: str) -> Any:
+        return self._field.write(value, encoder, where)
+
+    def read(self, document: Any, decoder: Decoder, sizes: Sizes) -> Any:
+        return self._field.read(document, decoder, ChainMap())
+
+
 class Many(Field):
     """A list of a field, as long as `axis`. Each item has its own lower-case axes."""
 

@@ -38,7 +38,7 @@ from .._recipes.wild_rates import WildRates
 from .fields import Array, Field, Many, Maybe, Part, Scalar, Value, require
 from .values import Encoder
 
-_LABELS = "biufUSOMm"
+LABELS = "biufUSOMm"
 _LINK_COLUMNS = "label", "state", "feature", "parent", "lag", "utility", "information"
 
 
@@ -58,7 +58,7 @@ INPUT = Part(
     has_sequences=Scalar(bool),
 )
 
-_ARCS = Part(
+ARCS = Part(
     WordGraphs,
     node_offsets=Array("i", "word_edges", low=0),
     states=Array("i", "nodes", low=0),
@@ -73,7 +73,7 @@ _ARCS = Part(
     silence=Scalar(bool),
 )
 
-_SCALER = Part(
+SCALER = Part(
     Scaler,
     center=Array("f", "D"),
     factor=Array("f", "D", low=0),
@@ -86,7 +86,7 @@ def _gaussians(gate: Field) -> Part:
     """Describe s states of m Gaussians for v context classes, with k links."""
     return Part(
         GaussianStates,
-        scaler=_SCALER,
+        scaler=SCALER,
         prior=Part(
             Prior,
             floor=Array("f", "", "D", low=0),
@@ -106,7 +106,7 @@ def _gaussians(gate: Field) -> Part:
     )
 
 
-_GAUSSIANS = _gaussians(Maybe(_gaussians(Value(lambda gate: gate is None))))
+GAUSSIANS = _gaussians(Maybe(_gaussians(Value(lambda gate: gate is None))))
 
 
 class _SymbolTables(Part):
@@ -155,6 +155,15 @@ def _alphabet(streams: list[np.ndarray]) -> Alphabet:
 _ALPHABET = Part(_alphabet, streams=Many(Array("ifUO", "symbols"), "D"))
 
 
+WILD_RATES = Maybe(
+    Part(
+        WildRates,
+        features=Array("b", "cues D"),
+        rates=Array("f", "cues W", low=1e-300),
+    )
+)
+
+
 def _fitted(graphs: WordGraphs, states: Any, **parts: Any) -> FittedModel:
     """Join the parts, and prove on one frame that they make probabilities."""
     fitted = FittedModel(Model(graphs, states), **parts)
@@ -178,9 +187,9 @@ def _fitted(graphs: WordGraphs, states: Any, **parts: Any) -> FittedModel:
 def _classifier(emissions: Part, **more: Field) -> Part:
     return Part(
         _fitted,
-        classes=Array(_LABELS, "W"),
-        units=Array(_LABELS, "U"),
-        arcs=_ARCS.at("model.graphs"),
+        classes=Array(LABELS, "W"),
+        units=Array(LABELS, "U"),
+        arcs=ARCS.at("model.graphs"),
         emissions=emissions.at("model.states"),
         calibration=Part(
             Calibration,
@@ -190,13 +199,7 @@ def _classifier(emissions: Part, **more: Field) -> Part:
             log_lengths=Array("f", "two W"),
             length_weight=Scalar(float, 0),
             biases=Maybe(Array("f", "W")),
-            wild_rates=Maybe(
-                Part(
-                    WildRates,
-                    features=Array("b", "cues D"),
-                    rates=Array("f", "cues W", low=1e-300),
-                )
-            ),
+            wild_rates=WILD_RATES,
         ),
         history=Part(
             History,
@@ -209,9 +212,9 @@ def _classifier(emissions: Part, **more: Field) -> Part:
     )
 
 
-GAUSSIAN_MODEL = _classifier(_GAUSSIANS)
+GAUSSIAN_MODEL = _classifier(GAUSSIANS)
 BURIED_MODEL = _classifier(
-    _GAUSSIANS, links=Value(lambda table: table.dtype.names == _LINK_COLUMNS)
+    GAUSSIANS, links=Value(lambda table: table.dtype.names == _LINK_COLUMNS)
 )
 DISCRETE_MODEL = _classifier(_SYMBOL_TABLES, alphabet=_ALPHABET)
 
@@ -290,5 +293,5 @@ def _codebooks(scaler: Scaler, centres: list[np.ndarray]) -> Codebooks:
 
 
 CODEBOOKS = Part(
-    _codebooks, scaler=_SCALER, centres=Many(Array("f", "codewords width"), "streams")
+    _codebooks, scaler=SCALER, centres=Many(Array("f", "codewords width"), "streams")
 )

@@ -95,12 +95,12 @@ def calibrate(
     scored.scores[:] -= scored.scores.max(axis=1, keepdims=True)
     scale, doubt = scaling.cautious_scale(scored)
     guesses = scaling.logits(scored, scale).argmax(axis=1)
-    rates = fit_wild_rates(model, corpus)
+    rates = fit_wild_rates(model.states.count_wild(corpus.packed), corpus, n_words)
     lengths, weight = _length_model(corpus, n_words)
     calibration = Calibration(
         scale, task.priors, doubt, lengths, doubt * weight, biases, rates
     )
-    return calibration, _is_guessing(guesses, scored)
+    return calibration, is_guessing(guesses, scored)
 
 
 def _bias_per_size(scored: Scored, sizes: np.ndarray) -> float:
@@ -131,7 +131,7 @@ def _bias_per_size(scored: Scored, sizes: np.ndarray) -> float:
     return float(slope / (best(slope)[1] * root_length))
 
 
-def _is_guessing(guesses: np.ndarray, scored: Scored) -> bool:
+def is_guessing(guesses: np.ndarray, scored: Scored) -> bool:
     """Tell whether the words' mean recall is what luck could give."""
     counts = np.bincount(scored.truth)
     recall = np.mean(

@@ -85,7 +85,7 @@ def finish(
     folds = held_out = judge.scores(trial, choices)
     if not held_out:  # then its own training data must do
         sample = task.corpus.thinned(_FRAMES_TO_CALIBRATE)
-        whole = Fold(task, sample, np.arange(len(task.priors)))
+        whole = Fold(task, sample, np.arange(len(task.priors)), np.empty(0, int))
         folds = [score_fold(trained.model, whole, trial.algorithm, workers)]
     calibration, is_guessing = calibrate(trained.model, task, folds)
     return FittedModel(

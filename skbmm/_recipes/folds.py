@@ -28,6 +28,7 @@ class Fold(NamedTuple):
     training: Task
     held_out: Corpus  # with its words numbered as in `training`
     words: np.ndarray  # the whole task's number for each word of `training`
+    rows: np.ndarray  # where the held-out sequences are in the whole task's corpus
 
 
 def make_folds(task: Task) -> list[Fold]:
@@ -36,6 +37,7 @@ def make_folds(task: Task) -> list[Fold]:
     words = seen[
         np.unique(np.linspace(0, len(seen) - 1, _MOST_WORDS).round().astype(int))
     ]
+    rows = np.flatnonzero(np.isin(task.corpus.words, words))
     task = task.only(words)
     corpus, places = task.corpus, _deal(task.corpus)
     budget = _TRAINING_FRAMES if task.alphabet is None else _TRAINING_SYMBOLS
@@ -46,17 +48,30 @@ def make_folds(task: Task) -> list[Fold]:
         if len(trained) < 2 or not np.isin(corpus.words[is_held], trained).any():
             continue
         training, held_out = (
-            replace(task, corpus=corpus.take(rows)).only(trained)
-            for rows in (~is_held, is_held)
+            replace(task, corpus=corpus.take(part)).only(trained)
+            for part in (~is_held, is_held)
         )
         lengths = training.corpus.packed.lengths
-        smaller = _thinned(training.corpus, round(budget / lengths.mean()))
-        tests = _thinned(held_out.corpus, _MOST_HELD_OUT)
+        smaller = training.corpus.take(
+            _thinned(training.corpus, round(budget / lengths.mean()))
+        )
+        kept = _thinned(held_out.corpus, _MOST_HELD_OUT)
+        tests, held_rows = (
+            held_out.corpus.take(kept),
+            rows[is_held & np.isin(corpus.words, trained)],
+        )
         # Each word counts as often as it is expected to occur.
         shares = (training.priors + _LEAST_PRIOR)[tests.words]
         totals = np.bincount(tests.words, tests.weights)[tests.words]
         tests = replace(tests, weights=tests.weights * shares / totals * len(tests))
-        folds.append(Fold(replace(training, corpus=smaller), tests, words[trained]))
+        folds.append(
+            Fold(
+                replace(training, corpus=smaller),
+                tests,
+                words[trained],
+                held_rows[kept],
+            )
+        )
         counts = np.unique_counts(
             np.concatenate([f.words[f.held_out.words] for f in folds])
         ).counts
@@ -72,8 +87,8 @@ def _deal(corpus: Corpus) -> np.ndarray:
     return np.argsort(np.argsort(firsts))[members] % _N_FOLDS
 
 
-def _thinned(corpus: Corpus, total: int) -> Corpus:
-    """Keep about `total` evenly spaced sequences, taking from the largest words."""
+def _thinned(corpus: Corpus, total: int) -> np.ndarray:
+    """Pick about `total` evenly spaced sequences, taking from the largest words."""
     spans = [span for _, span in corpus.by_word()]
     sizes = np.array([span.stop - span.start for span in spans])
     # The most that a word keeps, if all smaller words keep everything.
@@ -84,4 +99,4 @@ def _thinned(corpus: Corpus, total: int) -> Corpus:
         span.start + (2 * np.arange(count) + 1) * size // (2 * count)
         for span, size, count in zip(spans, sizes, counts, strict=True)
     ]
-    return corpus.take(np.concatenate(kept))
+    return np.concatenate(kept)

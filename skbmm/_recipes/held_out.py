@@ -59,7 +59,7 @@ class HeldOut:
             table = self._losses(trial, alive[:1], n_folds)
             if alive[0] is usual and usual in table:
                 perfect = np.zeros_like(table[usual])
-                if not _is_lower(perfect, table[usual], n_errors):
+                if not is_lower(perfect, table[usual], n_errors):
                     continue  # so far, not even a perfect challenger would win
             table = self._losses(trial, alive, n_folds)
             if not table:
@@ -68,12 +68,12 @@ class HeldOut:
             alive = [
                 c
                 for c in table
-                if not _is_lower(table[leader], table[c], _HOPELESS_ERRORS)
+                if not is_lower(table[leader], table[c], _HOPELESS_ERRORS)
             ]
             if len(alive) == 1:
                 return leader
         if usual in table and not (
-            leader in table and _is_lower(table[leader], table[usual], n_errors)
+            leader in table and is_lower(table[leader], table[usual], n_errors)
         ):
             return usual
         return leader
@@ -108,7 +108,9 @@ def _on_frames(fold: Fold, values: np.ndarray) -> Fold:
         replace(corpus, packed=replace(corpus.packed, values=values))
         for corpus in (fold.training.corpus, fold.held_out)
     )
-    return Fold(replace(fold.training, corpus=training), held_out, fold.words)
+    return fold._replace(
+        training=replace(fold.training, corpus=training), held_out=held_out
+    )
 
 
 def _try(trial: Trial, packed: Packed, fold: Fold, choices: Choices) -> Scored | None:
@@ -126,7 +128,9 @@ def score_fold(model: Model, fold: Fold, algorithm: str, workers: Workers) -> Sc
     scores = log_likelihoods(model, packed, algorithm, Purpose.DECIDING, workers)
     condition_on_lengths(scores, model, packed.lengths, algorithm)
     evidence = np.zeros_like(scores)
-    if rates := fit_wild_rates(model, fold.training.corpus):
+    training = fold.training.corpus
+    counts = model.states.count_wild(training.packed)
+    if rates := fit_wild_rates(counts, training, model.graphs.n_words):
         evidence = rates.log_likelihoods(
             model.states.count_wild(packed), packed.lengths
         )
@@ -135,7 +139,9 @@ def score_fold(model: Model, fold: Fold, algorithm: str, workers: Workers) -> Sc
     )
 
 
-def _is_lower(losses: np.ndarray, others: np.ndarray, n_errors: float) -> bool:
+def is_lower(
+    losses: np.ndarray, others: np.ndarray, n_errors: float = _CLEAR_ERRORS
+) -> bool:
     """Tell whether losses are clearly lower than others on the same sequences."""
     gains = others - losses
     return bool(

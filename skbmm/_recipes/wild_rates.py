@@ -11,7 +11,6 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from .._hmm.corpus import Corpus
-from .._hmm.model import Model
 
 # Events in a sequence of mean length, all equally likely before any are seen.
 _EXPECTED_EVENTS = np.geomspace(1e-3, 5, 32)
@@ -31,9 +30,13 @@ class WildRates:
         return total
 
 
-def fit_wild_rates(model: Model, corpus: Corpus) -> WildRates | None:
-    """Watch each telling feature, or all as one if that explains more."""
-    counts, n_words = model.states.count_wild(corpus.packed), model.graphs.n_words
+def fit_wild_rates(
+    counts: np.ndarray, corpus: Corpus, n_words: int
+) -> WildRates | None:
+    """Watch each telling feature, or all as one if that explains more.
+
+    `counts` are the corpus's wild values, of shape (sequences, d).
+    """
     has_any = counts.sum(axis=0) > 0
     cues = np.vstack([np.ones_like(has_any), np.eye(len(has_any), dtype=bool)[has_any]])
     if len(cues) == 1:

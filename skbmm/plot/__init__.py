@@ -1,7 +1,8 @@
 """Pictures of fitted models. They need Matplotlib, from the ``plot`` extra."""
 
 from ._alignment import AlignmentDisplay
+from ._evidence import EvidenceDisplay
 from ._links import LinkDisplay
 from ._tree import TyingTreeDisplay
 
-__all__ = ["AlignmentDisplay", "LinkDisplay", "TyingTreeDisplay"]
+__all__ = ["AlignmentDisplay", "EvidenceDisplay", "LinkDisplay", "TyingTreeDisplay"]

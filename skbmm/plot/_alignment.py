@@ -8,7 +8,7 @@ import numpy as np
 from .._data.reading import read_input
 from .._estimators.base import form_of, result_of
 from .._estimators.classifier import BaseHMMClassifier
-from ._common import AS_TEXT, axes, find_step, label_features
+from ._common import AS_TEXT, axes, find_step, label_features, through
 
 
 class AlignmentDisplay:
@@ -70,9 +70,7 @@ class AlignmentDisplay:
         before, classifier = find_step(
             estimator, BaseHMMClassifier, "an skbmm classifier"
         )
-        X = [sequence]
-        for step in before:
-            X = step.transform(X)
+        X = through(before, sequence)
         label = classifier.predict(X)[0] if label is None else label
         fitted = result_of(classifier)
         data = read_input(X, cls.__name__, fitted.content, form_of(classifier))

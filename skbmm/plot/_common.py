@@ -40,6 +40,14 @@ def find_step(estimator: Any, kind: Any, wanted: str) -> tuple[list[Any], Any]:
     )
 
 
+def through(steps: list[Any], sequence: Any) -> Any:
+    """Return one item of X as the input of the step after these."""
+    X = [sequence]
+    for step in steps:
+        X = step.transform(X)
+    return X
+
+
 def label_features(ax: Any, names: Any) -> None:
     """Put the features' names, or else whole numbers, on the y axis."""
     ax.set_ylabel("feature")

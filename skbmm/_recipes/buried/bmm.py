@@ -78,7 +78,7 @@ class Selection(Immutable):
 def fit_buried(
     task: Task, settings: BuriedSettings, workers: Workers, cache: Cache
 ) -> FittedModel:
-    judge, trial = HeldOut(task, workers), _linked_trial(settings)
+    judge, trial = HeldOut(task, workers), linked_trial(settings)
     choices = _choose(task, judge, trial, settings, workers, cache)
     hmm, links = _hmm_and_links(settings, task, choices, workers, cache)
     return _finish_linked(hmm, links, task, judge, trial, choices, settings, workers)
@@ -92,7 +92,7 @@ def select_links(
     parameters: tuple[dict[str, Any], dict[str, Any]],
 ) -> Selection:
     judge = HeldOut(task, workers)
-    choices = _choose(task, judge, _linked_trial(settings), settings, workers, cache)
+    choices = _choose(task, judge, linked_trial(settings), settings, workers, cache)
     hmm, links = _hmm_and_links(settings, task, choices, workers, cache)
     bootstrap = cache(_finish_hmm, (hmm, task, choices, *settings[:2]), workers)
     return Selection(bootstrap, links, _tau_c(settings, choices), choices, *parameters)
@@ -121,7 +121,7 @@ def fit_selected(
             "pipeline does."
         )
     hmm = Trained(bootstrap.model, bootstrap.history)
-    judge, trial = HeldOut(task, workers), _linked_trial(settings)
+    judge, trial = HeldOut(task, workers), linked_trial(settings)
     return _finish_linked(
         hmm, selection.links, task, judge, trial, selection.choices, settings, workers
     )
@@ -168,7 +168,7 @@ def _tau_c(settings: BuriedSettings, choices: Choices) -> float:
     return np.inf if choices.autoregressive else _USUAL_TAU_C
 
 
-def _linked_trial(settings: BuriedSettings) -> Trial:
+def linked_trial(settings: BuriedSettings) -> Trial:
     return Trial(partial(_train_buried, settings), settings.procedure.algorithm)
 
 

@@ -1,0 +1,1 @@
+"""The recipe for an ensemble of HMMs, in `ensemble`, and its stages."""

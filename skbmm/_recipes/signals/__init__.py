@@ -1,0 +1,1 @@
+"""Views of a sampled signal: frames that describe it at several scales."""
