@@ -224,3 +224,12 @@ def test_random_shapes_give_probabilities(seed):
 def test_one_example_of_each_class_is_enough():
     X, y = cycles(3)
     assert HMMEnsembleClassifier().fit(X, y).score(X, y) == 1
+
+
+def test_a_long_gap_is_no_evidence():
+    random, y = np.random.default_rng(0), np.arange(60) % 2
+    X = 0.1 * random.normal(size=(60, 160, 3)) + np.linspace(0, 1, 160)[:, None]
+    X[:, 100:130, 1] += 0.3 * np.sin(np.arange(30)) * y[:, None]
+    model = HMMEnsembleClassifier().fit(X[:40], y[:40])
+    evidence = model.explain(X[41::2], n_parts=4).mean(axis=0)
+    assert abs(evidence[:, [0, 2]]).max() < evidence[2, 1] / 3

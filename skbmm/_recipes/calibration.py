@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from .._hmm.corpus import Corpus
 from .._hmm.immutable import Immutable
 from .._hmm.model import Model
 from . import scaling
 from .scaling import Scored
+from .size_bias import even_out, log_sizes
 from .task import Task
 from .wild_rates import WildRates, fit_wild_rates
 
@@ -26,8 +26,6 @@ _LENGTH_WEIGHT = 0.5  # if length alone told the words; it is less steady than f
 _LEAST_LENGTH_DEVIATION = 0.02  # of the logarithm, where all lengths are equal
 _MOST_LENGTH_COST = 2.0  # in logits, so that length settles close calls only
 _DEGREES_OF_FREEDOM = 4  # of the lengths' Student's t, so that an odd one favours none
-_BIAS_DEVIATION = 1.0  # expected, in logits for each factor of e in a word's examples
-_LIKE_SIZES = 0.25  # logarithms of numbers of examples, too close to need a bias
 _LUCKY_ERRORS = 2.33  # standard errors that guessing beats once in a hundred times
 
 
@@ -87,12 +85,7 @@ def calibrate(
 ) -> tuple[Calibration, bool]:
     """Fit a calibration to the folds' scores, and tell if they are only guesses."""
     corpus, n_words, scored = task.corpus, len(task.priors), scaling.joined(folds)
-    examples = np.bincount(corpus.words, minlength=n_words)
-    sizes = np.log(np.where(examples > 0, examples, examples[examples > 0].min()))
-    sizes -= sizes.mean()
-    biases = _bias_per_size(scored, sizes[scored.words]) * sizes
-    scored.scores[:] += scored.lengths[:, None] * biases[scored.words]
-    scored.scores[:] -= scored.scores.max(axis=1, keepdims=True)
+    biases = even_out(scored, log_sizes(task), either_way=False)
     scale, doubt = scaling.cautious_scale(scored)
     guesses = scaling.logits(scored, scale).argmax(axis=1)
     rates = fit_wild_rates(model.states.count_wild(corpus.packed), corpus, n_words)
@@ -101,34 +94,6 @@ def calibrate(
         scale, task.priors, doubt, lengths, doubt * weight, biases, rates
     )
     return calibration, is_guessing(guesses, scored)
-
-
-def _bias_per_size(scored: Scored, sizes: np.ndarray) -> float:
-    """Return the score a frame that offsets one unit of a word's size.
-
-    More examples make a model that fits any sequence better, which is no evidence.
-    """
-    if np.ptp(sizes) < _LIKE_SIZES:
-        return 0.0
-    # Every word counts alike, and all together as much as their sequences can show.
-    weights = 1 / np.bincount(scored.truth)[scored.truth]
-    scored = scored._replace(
-        weights=weights * weights.sum() / np.vecdot(weights, weights)
-    )
-    root_length = np.sqrt(scored.lengths.mean())
-    shifts = np.sqrt(scored.lengths)[:, None] / root_length * sizes
-
-    def best(slope: float) -> tuple[float, float]:
-        scales, losses = scaling.log_losses(scored, slope * shifts)
-        return losses.min() + (slope / _BIAS_DEVIATION) ** 2 / 2, scales[
-            losses.argmin()
-        ]
-
-    bounds = -5 * _BIAS_DEVIATION, 0.0
-    slope = minimize_scalar(
-        lambda s: best(s)[0], bounds=bounds, options={"xatol": 0.02}
-    ).x
-    return float(slope / (best(slope)[1] * root_length))
 
 
 def is_guessing(guesses: np.ndarray, scored: Scored) -> bool:

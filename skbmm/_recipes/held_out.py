@@ -11,8 +11,9 @@ from .._hmm.packed import Packed
 from .._hmm.scoring import condition_on_lengths, log_likelihoods
 from .._hmm.workers import Workers
 from .folds import Fold, make_folds
-from .scaling import Scored, sequence_losses
+from .scaling import Scored, joined, sequence_losses
 from .settings import Choices
+from .size_bias import even_out, log_sizes
 from .stages import Trained
 from .task import Task
 from .wild_rates import fit_wild_rates
@@ -37,7 +38,7 @@ class HeldOut:
 
     def __init__(self, task: Task, workers: Workers) -> None:
         self.folds = make_folds(task)
-        self._workers = workers
+        self._workers, self._sizes = workers, log_sizes(task)
         self._scores: dict[tuple[Trial, Choices, int], Scored | None] = {}
 
     def scores(self, trial: Trial, choices: Choices) -> list[Scored]:
@@ -82,7 +83,10 @@ class HeldOut:
         self, trial: Trial, entrants: list[Choices], n_folds: int
     ) -> dict[Choices, np.ndarray]:
         results = zip(entrants, self._run(trial, entrants, n_folds), strict=True)
-        return {choices: sequence_losses(folds) for choices, folds in results if folds}
+        table = {choices: joined(folds) for choices, folds in results if folds}
+        for scored in table.values():
+            even_out(scored, self._sizes, either_way=True)
+        return {choices: sequence_losses(scored) for choices, scored in table.items()}
 
     def _run(
         self, trial: Trial, entrants: list[Choices], n_folds: int

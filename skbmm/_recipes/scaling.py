@@ -99,13 +99,12 @@ def cautious_scale(scored: Scored) -> tuple[float, float]:
     return float(scale), float(np.clip(scale / scales[best], least_doubt, 1.0))
 
 
-def sequence_losses(folds: list[Scored]) -> np.ndarray:
-    """Return each sequence's weighted loss, from 0 to 2, at the folds' best scale.
+def sequence_losses(scored: Scored) -> np.ndarray:
+    """Return each sequence's weighted loss, from 0 to 2, at the best scale.
 
     It is half the Brier score, plus 1 for an error by the unscaled scores. The first
     is steadier, but a few huge wrong scores flatten all the probabilities.
     """
-    scored = joined(folds)
     offsets = log_shares(scored)
     scales, totals = log_losses(scored, offsets)
     is_wrong = (logits(scored, scales[-1]) + offsets).argmax(axis=1) != scored.truth

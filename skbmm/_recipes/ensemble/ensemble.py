@@ -22,6 +22,7 @@ from .stacking import stack
 HEAD = "linear head"
 # The weights that most data end up with. A vote of 1 is a clear one.
 _USUAL_HEAD_WEIGHT, _USUAL_MEMBER_WEIGHT = 6.0, 0.4
+_BLIND_SHARE = 0.1
 _LEAST_LOG_PRIOR = -30.0  # stands in for a prior of zero while weighing
 
 
@@ -126,12 +127,14 @@ def _weighed(
     sizes -= sizes.mean()
     votes.append(np.broadcast_to(sizes[words], absent.shape))
     usual = np.array([_USUAL_HEAD_WEIGHT, *[_USUAL_MEMBER_WEIGHT] * len(held_out), 0.0])
+    is_blind = ensemble.wild_rates is None and all(
+        is_guessing(p, scored) for p in picks
+    )
+    if is_blind:  # then these are not the usual data
+        usual *= _BLIND_SHARE
     priors = ensemble.offsets[words].clip(_LEAST_LOG_PRIOR)
     weights = stack(
         np.array(votes), fixed + priors, scored.truth, scored.weights, usual
-    )
-    is_blind = ensemble.wild_rates is None and all(
-        is_guessing(p, scored) for p in picks
     )
     return replace(
         ensemble,

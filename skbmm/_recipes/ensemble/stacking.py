@@ -8,6 +8,7 @@ from ..scaling import normalise
 # A few dozen sequences cannot set several weights, so each is drawn to its usual value,
 # as if that were known to within 1 / sqrt(this).
 _STIFFNESS = 0.5
+_LEAST_FIRST = 0.1  # so that something always breaks ties between equal priors
 
 
 def stack(
@@ -34,5 +35,5 @@ def stack(
         slope = np.einsum("mij,ij,i->m", votes, misses, weights)
         return value, slope + _STIFFNESS * (mix - usual)
 
-    bounds = [(0, None)] * (len(usual) - 1) + [(None, None)]
+    bounds = [(_LEAST_FIRST, None), *[(0, None)] * (len(usual) - 2), (None, None)]
     return minimize(loss, usual, jac=True, bounds=bounds).x

@@ -66,8 +66,17 @@ class Dictionary:
         # Square roots, so that one long stretch does not outweigh all else.
         fisher = np.copysign(np.sqrt(abs(fisher)), fisher).reshape(len(packed), -1)
         peaks = -np.log(2 * np.pi * self.states.covariances[:, 0, 0]).sum(axis=1) / 2
+        if present is not counts:
+            scores[_is_partial(packed)] = -np.inf  # such a frame is near to anything
         gaps = peaks - np.maximum.reduceat(scores, packed.starts)
         return fisher, np.sqrt(gaps.clip(0) + 1, dtype=np.float32)
+
+
+def _is_partial(packed: Packed) -> np.ndarray:
+    """Tell which frames lack more values than the fullest of their sequence."""
+    lacking = np.isnan(packed.values).sum(axis=1)
+    fewest = np.minimum.reduceat(lacking, packed.starts)
+    return lacking > np.repeat(fewest, packed.lengths)
 
 
 def _responsibilities(scores: np.ndarray, d: int) -> np.ndarray:
