@@ -32,7 +32,7 @@ def main(memory):
     corpus = arabic_digits()
 
     def evaluate(kind, n_states, **options):
-        model = kind(n_states, 5, criterion="ml", **options)
+        model = kind(n_states, 5, topology="left-right", criterion="ml", **options)
         return percent(mistakes(corpus, lambda: model)), model.n_parameters_
 
     show(

@@ -11,6 +11,8 @@ from skbmm.preprocessing import VectorQuantizer
 from .corpora import arabic_digits, few_examples
 from .measure import show
 
+PAPER = dict(topology="left-right", order=0, alpha=0.1, max_iter=20)
+
 
 def tying_tables():
     corpus = arabic_digits(deltas=False)
@@ -26,14 +28,14 @@ def tying_tables():
             quantizer = VectorQuantizer(size).fit(X[train])
             seen = quantizer.transform(X[train]), y[train]
             unseen = quantizer.transform(X[test]), y[test]
-            untied = DiscreteHMMClassifier().fit(*seen)
+            untied = DiscreteHMMClassifier(**PAPER).fit(*seen)
             scores = [
                 (untied.set_params(algorithm=algorithm).score(*unseen), size)
                 for algorithm in ("forward", "any-path")
             ]
             for pruning, divergence in rules:
                 tyer = CodewordTyer(pruning=pruning, divergence=divergence)
-                tied = make_pipeline(tyer, DiscreteHMMClassifier()).fit(*seen)
+                tied = make_pipeline(tyer, DiscreteHMMClassifier(**PAPER)).fit(*seen)
                 scores.append((tied.score(*unseen), tyer.n_codewords_))
             results.append(scores)
         cells = [f"{100 - 100 * s:.2f} ({n:.0f})" for s, n in np.mean(results, axis=0)]

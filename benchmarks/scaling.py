@@ -16,7 +16,9 @@ from .corpora import arabic_digits
 from .measure import peak_megabytes, seconds, show
 from .speed_wide import generate
 
-FIXED = dict(n_states=8, n_mix=4, silence=False, max_iter=5, tol=0)
+FIXED = dict(
+    n_states=8, n_mix=4, topology="left-right", silence=False, max_iter=5, tol=0
+)
 
 
 def growth():

@@ -23,7 +23,8 @@ from . import peers
 from .corpora import arabic_digits
 from .measure import seconds, show, use_one_core
 
-SHAPE = dict(n_states=8, n_mix=4, silence=False, criterion="ml", max_iter=10, tol=0)
+FIXED = dict(n_states=8, topology="left-right", max_iter=10, tol=0)
+SHAPE = dict(n_mix=4, silence=False, criterion="ml", **FIXED)
 
 
 def workload():
@@ -124,7 +125,7 @@ def discrete():
     X, y, *_ = arabic_digits(deltas=False)
     codes = list(VectorQuantizer(256).fit_transform(X))
     test = codes[::3]
-    model = DiscreteHMMClassifier(8, max_iter=10, tol=0)
+    model = DiscreteHMMClassifier(order=0, **FIXED)
     fit, predict = (
         seconds(lambda: model.fit(codes, y)),
         seconds(lambda: model.predict(test)),

@@ -23,7 +23,9 @@ from skbmm.preprocessing import Deltas, Framewise, VectorQuantizer
 from . import peers
 from .measure import peak_megabytes, seconds, show, use_one_core
 
-BASE = dict(n=1000, length=50, d=13, classes=5, n_states=5, n_mix=2)
+BASE = dict(
+    n=1000, length=50, d=13, classes=5, n_states=5, n_mix=2, topology="left-right"
+)
 SHAPES = {
     "base": {},
     "1 feature": dict(d=1),
@@ -114,7 +116,7 @@ def classifiers(names):
         if symbols:
             del options["n_mix"]
         model = (
-            DiscreteHMMClassifier(**options)
+            DiscreteHMMClassifier(order=0, **options)
             if symbols
             else GMMHMMClassifier(silence=False, **options)
         )

@@ -246,7 +246,7 @@ def test_confidence_is_low_for_unknown_words_and_for_noise():
         scores = model.score_samples(np.concatenate([known, unknown]))
         assert roc_auc_score(np.arange(120) < 60, scores) > 0.99
     slow = model.score_samples(known.repeat(3, axis=1)).mean()
-    assert slow == pytest.approx(model.score_samples(known).mean(), rel=0.3)
+    assert slow == pytest.approx(model.score_samples(known).mean(), abs=0.5)
 
 
 @pytest.mark.parametrize("kind", [GMMHMMClassifier, BMMClassifier])
@@ -284,3 +284,10 @@ def test_symbols_that_differ_only_in_their_order_get_an_ergodic_model():
     steps = [random.choice([2 * k - 1, 0, 2], 80, p=[0.6, 0.2, 0.2]) for k in y]
     X = ["".join("ACGT"[k % 4] for k in random.integers(4) + s.cumsum()) for s in steps]
     assert DiscreteHMMClassifier().fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.95
+
+
+def test_confidence_is_measured_against_unseen_sequences():
+    X, y = load_japanese_vowels("train")
+    model = BMMClassifier().fit(X[::6], y[::6])
+    known = model.score_samples(load_japanese_vowels("test")[0])
+    assert abs(np.median(known)) < 1.5

@@ -233,3 +233,11 @@ def test_a_long_gap_is_no_evidence():
     model = HMMEnsembleClassifier().fit(X[:40], y[:40])
     evidence = model.explain(X[41::2], n_parts=4).mean(axis=0)
     assert abs(evidence[:, [0, 2]]).max() < evidence[2, 1] / 3
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_length_settles_what_the_signal_does_not():
+    y = np.arange(60) % 2
+    X = [np.ones((40 + 20 * k + i % 7, 1)) for i, k in enumerate(y)]
+    model = HMMEnsembleClassifier().fit(X, y)
+    assert model.predict_proba(X)[np.arange(60), y].min() > 0.7

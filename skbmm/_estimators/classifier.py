@@ -178,9 +178,9 @@ class BaseHMMClassifier(
     def score_samples(self, X: Any) -> np.ndarray:
         """Return the confidence that each sequence belongs to any known class.
 
-        It is the best class's log-likelihood a frame, less that of a background
-        model which fits anything a little. To reject unknown input, choose a
-        threshold on held-out data.
+        It says how far the best class beats background models, which fit anything a
+        little, in standard deviations from what known sequences do. To reject
+        unknown input, choose a threshold on held-out data.
 
         Parameters
         ----------

@@ -171,6 +171,8 @@ def _fitted(graphs: WordGraphs, states: Any, **parts: Any) -> FittedModel:
     require(graphs.n_states <= len(graphs.states), "a node for each state")
     require(graphs.n_words == len(fitted.classes), "a graph for each class")
     require(fitted.calibration.log_lengths.shape[0] == 2, "a mean and a deviation")
+    if (usual := fitted.usual_margins) is not None:
+        require(usual.shape == (2, 3) and usual[1].min() > 0, "three margins")
     if fitted.alphabet is None:
         frame = states.scaler.center
     else:
@@ -208,6 +210,7 @@ def _classifier(emissions: Part, **more: Field) -> Part:
             discriminative=Array("f", "steps", low=-np.inf),
             is_guessing=Scalar(bool),
         ),
+        usual_margins=Maybe(Array("f", "two margins")),
         **more,
     )
 

@@ -67,6 +67,7 @@ def _ensemble(**parts: Any) -> Ensemble:
     ensemble = Ensemble(**parts)
     require(len(ensemble.weights) == 1 + len(ensemble.members), "a weight for each")
     require(len(ensemble.errors) == len(ensemble.weights), "an error for each")
+    require(len(ensemble.log_lengths) == 2, "a mean and a deviation")
     for member in ensemble.members:
         require(member.model.graphs.n_words == len(ensemble.classes), "a graph a class")
     everyone = replace(ensemble, weights=np.ones(len(ensemble.weights)))
@@ -107,6 +108,8 @@ ENSEMBLE = Part(
     weights=Array("f", "voters", low=0),
     errors=Value(lambda errors: errors.dtype.kind == "f" and errors.ndim == 1),
     offsets=Array("f", "W", low=-np.inf),
+    log_lengths=Array("f", "two W"),
+    length_weight=Scalar(float, 0),
     wild_rates=WILD_RATES,
     is_guessing=Scalar(bool),
 )

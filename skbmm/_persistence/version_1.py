@@ -100,6 +100,7 @@ def _classifier(state: Json) -> Json:
         "arcs": model["graphs"]["fields"],
         "calibration": state["_calibration"]["fields"]
         | {"biases": None, "wild_rates": None},
+        "usual_margins": None,
         "history": {
             "likelihood": state["history_"],
             "converged": state["converged_"],

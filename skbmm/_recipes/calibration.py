@@ -12,20 +12,15 @@ from functools import cached_property
 
 import numpy as np
 
-from .._hmm.corpus import Corpus
 from .._hmm.immutable import Immutable
 from .._hmm.model import Model
 from . import scaling
+from .lengths import fit_lengths, weigh_lengths
 from .scaling import Scored
 from .size_bias import even_out, log_sizes
 from .task import Task
 from .wild_rates import WildRates, fit_wild_rates
 
-_ROWS_AT_ONCE = 4096  # sequences whose length costs are held at once
-_LENGTH_WEIGHT = 0.5  # if length alone told the words; it is less steady than frames
-_LEAST_LENGTH_DEVIATION = 0.02  # of the logarithm, where all lengths are equal
-_MOST_LENGTH_COST = 2.0  # in logits, so that length settles close calls only
-_DEGREES_OF_FREEDOM = 4  # of the lengths' Student's t, so that an odd one favours none
 _LUCKY_ERRORS = 2.33  # standard errors that guessing beats once in a hundred times
 
 
@@ -62,22 +57,7 @@ class Calibration(Immutable):
         scores += np.maximum(factors, self.prior_weight) * self.log_priors
         if self.wild_rates is not None and wild is not None:
             scores += self.wild_rates.log_likelihoods(wild, lengths)
-        if self.length_weight:
-            for begin in range(0, len(scores), _ROWS_AT_ONCE):
-                rows = slice(begin, begin + _ROWS_AT_ONCE)
-                scores[rows] -= self._length_costs(lengths[rows])
-        return scores
-
-    def _length_costs(self, lengths: np.ndarray) -> np.ndarray:
-        squares = (np.log(lengths)[:, None] - self.log_lengths[0]) ** 2
-        costs = np.log1p(squares / (_DEGREES_OF_FREEDOM * self._length_variance))
-        costs *= self.length_weight * (_DEGREES_OF_FREEDOM + 1) / 2
-        costs -= costs.min(axis=1, keepdims=True)
-        return np.minimum(costs, _MOST_LENGTH_COST, out=costs)
-
-    @cached_property
-    def _length_variance(self) -> float:
-        return float(np.mean(self.log_lengths[1] ** 2) + _LEAST_LENGTH_DEVIATION**2)
+        return weigh_lengths(scores, lengths, self.log_lengths, self.length_weight)
 
 
 def calibrate(
@@ -89,7 +69,7 @@ def calibrate(
     scale, doubt = scaling.cautious_scale(scored)
     guesses = scaling.logits(scored, scale).argmax(axis=1)
     rates = fit_wild_rates(model.states.count_wild(corpus.packed), corpus, n_words)
-    lengths, weight = _length_model(corpus, n_words)
+    lengths, weight = fit_lengths(corpus, n_words)
     calibration = Calibration(
         scale, task.priors, doubt, lengths, doubt * weight, biases, rates
     )
@@ -110,24 +90,3 @@ def is_guessing(guesses: np.ndarray, scored: Scored) -> bool:
     return bool(
         recall < min(chance + _LUCKY_ERRORS * error, (1 + chance) / 2) and chance < 1
     )
-
-
-def _length_model(corpus: Corpus, n_words: int) -> tuple[np.ndarray, float]:
-    """Return each word's log-lengths, and how much they should count.
-
-    That follows the share of their variance that lies between the words, less what
-    chance would put there.
-    """
-    logs = np.log(corpus.packed.lengths)
-    sums = np.array(
-        [np.bincount(corpus.words, corpus.weights * logs**k, n_words) for k in range(3)]
-    )
-    counts, seen = sums[0].copy(), sums[0] > 0
-    sums[:, ~seen] = sums.sum(axis=1, keepdims=True)
-    means = sums[1] / sums[0]
-    variances = np.maximum(sums[2] / sums[0] - means**2, 0)
-    between = (counts * (means - np.average(means, weights=counts)) ** 2).sum()
-    within = (counts * (variances + _LEAST_LENGTH_DEVIATION**2)).sum()
-    share = between / (between + within) - 3 * n_words / len(corpus)
-    weight = _LENGTH_WEIGHT * max(share, 0.0) if seen.all() else 0.0
-    return np.array([means, np.sqrt(variances)]), float(weight)

@@ -11,6 +11,7 @@ from .calibration import calibrate
 from .fitted import FittedModel
 from .folds import Fold
 from .held_out import HeldOut, Trial, score_fold
+from .rejection import usual_margins
 from .settings import Choices
 from .stages import Trained
 from .task import Task
@@ -88,11 +89,13 @@ def finish(
         whole = Fold(task, sample, np.arange(len(task.priors)), np.empty(0, int))
         folds = [score_fold(trained.model, whole, trial.algorithm, workers)]
     calibration, is_guessing = calibrate(trained.model, task, folds)
+    known = judge.models(trial, choices) or [(trained.model, task.corpus)]
     return FittedModel(
         trained.model,
         task.vocabulary.classes,
         task.vocabulary.units,
         calibration,
         replace(trained.history, is_guessing=is_guessing and bool(held_out)),
+        usual_margins(known, trial.algorithm, bool(held_out), workers),
         alphabet=task.alphabet,
     )

@@ -26,6 +26,8 @@ class FittedModel(Immutable):
     units: np.ndarray  # the classes, unless a lexicon spells them
     calibration: Calibration
     history: History
+    # (2, 3), for `rejection`. Models of release 0.1.0 have none.
+    usual_margins: np.ndarray | None = None
     alphabet: Alphabet | None = None  # of a discrete model
     links: np.recarray | None = None  # of a buried one, as `links_` shows them
 

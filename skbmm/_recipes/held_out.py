@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._data.parameters import TooLargeError
+from .._hmm.corpus import Corpus
 from .._hmm.model import Model, Purpose
 from .._hmm.packed import Packed
 from .._hmm.scoring import condition_on_lengths, log_likelihoods
@@ -40,10 +41,16 @@ class HeldOut:
         self.folds = make_folds(task)
         self._workers, self._sizes = workers, log_sizes(task)
         self._scores: dict[tuple[Trial, Choices, int], Scored | None] = {}
+        self._models: dict[tuple[Trial, Choices, int], Model] = {}
 
     def scores(self, trial: Trial, choices: Choices) -> list[Scored]:
         """Return each fold's scores, or nothing if its models would be too large."""
         return self._run(trial, [choices], len(self.folds))[0]
+
+    def models(self, trial: Trial, choices: Choices) -> list[tuple[Model, Corpus]]:
+        """Return the model behind each of the `scores`, and what it never saw."""
+        folds = enumerate(self.folds if self.scores(trial, choices) else [])
+        return [(self._models[trial, choices, k], fold.held_out) for k, fold in folds]
 
     def best(
         self,
@@ -97,7 +104,10 @@ class HeldOut:
             (self.folds[k].held_out.packed, _without_frames(self.folds[k]), choices)
             for _, choices, k in new
         ]
-        self._scores.update(zip(new, self._workers.map(_try, trial, jobs), strict=True))
+        for key, result in zip(new, self._workers.map(_try, trial, jobs), strict=True):
+            self._scores[key] = None
+            if result:
+                self._models[key], self._scores[key] = result
         rows = [[self._scores[key] for key in row] for row in keys]
         return [[] if None in row else [s for s in row if s] for row in rows]
 
@@ -117,13 +127,15 @@ def _on_frames(fold: Fold, values: np.ndarray) -> Fold:
     )
 
 
-def _try(trial: Trial, packed: Packed, fold: Fold, choices: Choices) -> Scored | None:
+def _try(
+    trial: Trial, packed: Packed, fold: Fold, choices: Choices
+) -> tuple[Model, Scored] | None:
     fold = _on_frames(fold, packed.values)
     try:
         model = trial.train(fold.training, choices, Workers()).model
     except TooLargeError:
         return None
-    return score_fold(model, fold, trial.algorithm, Workers())
+    return model, score_fold(model, fold, trial.algorithm, Workers())
 
 
 def score_fold(model: Model, fold: Fold, algorithm: str, workers: Workers) -> Scored:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._hmm.corpus import Corpus
 from .._hmm.graphs import WordGraphs, build_graphs
 from .._hmm.model import Model, Purpose, States
 from .._hmm.packed import Packed
@@ -12,35 +13,78 @@ from .fitted import FittedModel
 
 # How much likelier the background finds a wild value or an unknown symbol, in nats.
 _WILD_COST = 10.0
+_FRAMES_FOR_MARGINS = 1 << 13
+_LEAST_DEVIATION = 0.1  # of a margin, in nats a frame
+_LEAST_SCORE = -1e6  # a frame
 
 
 def confidence(
     fitted: FittedModel, packed: Packed, algorithm: str, workers: Workers
 ) -> np.ndarray:
-    """Return the best word's score over the background's, a frame.
-
-    The background is the mean of three, since each explains one kind of stranger.
-    Every frame may choose its state: known sounds in an unknown order. One state may
-    take all frames: steady noise. One broad state: what no other state explains.
-    """
-    states, n_states = fitted.model.states, fitted.model.graphs.n_states
-
-    def under(pool: States, size: int, algorithm: str) -> np.ndarray:
-        model = Model(_loops(size), pool)
-        return log_likelihoods(model, packed, algorithm, Purpose.DECIDING, workers)[
-            :, 0
-        ]
-
+    """Return the weakest of the best word's three margins, as a standard score."""
+    model, usual = fitted.model, fitted.usual_margins
     scores = fitted.scores(packed, algorithm, Purpose.DECIDING, workers)
-    free = under(states, n_states, "any-path")
-    if fitted.calibration.biases is None:
-        return _as_in_version_1(scores, free, packed.lengths, n_states)
-    steady, broad = (
-        under(states, n_states, "forward"),
-        under(states.broadest(), 1, "forward"),
+    if usual is None:
+        free = _background(
+            model.states, model.graphs.n_states, "any-path", packed, workers
+        )
+        return _as_in_version_1(scores, free, packed.lengths, model.graphs.n_states)
+    wild = _WILD_COST * model.states.count_wild(packed).sum(axis=1)
+    margins = _margins(model, scores.max(axis=1) - wild, packed, workers)
+    return ((margins - usual[0]) / usual[1]).min(axis=1)
+
+
+def usual_margins(
+    pairs: list[tuple[Model, Corpus]],
+    algorithm: str,
+    is_held_out: bool,
+    workers: Workers,
+) -> np.ndarray:
+    """Return the mean and the deviation of the margins of models on known sequences."""
+    margins: list[np.ndarray] = []
+    weights: list[float] = []
+    for model, corpus in pairs:
+        sample = corpus.about(_FRAMES_FOR_MARGINS // len(pairs))
+        scores = log_likelihoods(
+            model, sample.packed, algorithm, Purpose.DECIDING, workers
+        )
+        margins.extend(_margins(model, scores.max(axis=1), sample.packed, workers))
+        weights.extend(sample.weights)
+    means = np.average(margins, axis=0, weights=weights)
+    variances = np.average((margins - means) ** 2, axis=0, weights=weights)
+    if not is_held_out:
+        # Training data flatter all three alike. Only on one scale does that cancel.
+        variances[:] = variances.mean()
+    return np.array([means, np.sqrt(variances + _LEAST_DEVIATION**2)])
+
+
+def _margins(
+    model: Model, best: np.ndarray, packed: Packed, workers: Workers
+) -> np.ndarray:
+    """Return how far `best` lies over three backgrounds a frame, as (sequences, 3).
+
+    Each explains one kind of stranger. Every frame may choose its state: known sounds
+    in an unknown order. One state may take all frames: steady noise. One broad state:
+    what no other state explains.
+    """
+    states, n_states = model.states, model.graphs.n_states
+    backgrounds = [
+        _background(states, n_states, "any-path", packed, workers),
+        _background(states, n_states, "forward", packed, workers),
+        _background(states.broadest(), 1, "forward", packed, workers),
+    ]
+    # Unsmoothed symbols can be impossible, under the word, the background or both.
+    best, *backgrounds = np.maximum(
+        np.array([best, *backgrounds]) / packed.lengths, _LEAST_SCORE
     )
-    wild = _WILD_COST * states.count_wild(packed).sum(axis=1)
-    return (scores.max(axis=1) - (free + steady + broad) / 3 - wild) / packed.lengths
+    return np.transpose(best - backgrounds)
+
+
+def _background(
+    states: States, n_states: int, algorithm: str, packed: Packed, workers: Workers
+) -> np.ndarray:
+    model = Model(_loops(n_states), states)
+    return log_likelihoods(model, packed, algorithm, Purpose.DECIDING, workers)[:, 0]
 
 
 def _loops(n_states: int) -> WordGraphs:

@@ -10,6 +10,7 @@ from ..._hmm.workers import Workers
 from ..calibration import is_guessing
 from ..folds import make_folds
 from ..held_out import HeldOut, is_lower
+from ..lengths import fit_lengths, weigh_lengths
 from ..scaling import Scored, joined
 from ..signals.features import FeatureView, fit_features
 from ..signals.pyramid import fit_gauge
@@ -36,6 +37,8 @@ class Ensemble:
     weights: np.ndarray  # (1 + members,), the head's first
     errors: np.ndarray  # (1 + members,), on held-out sequences, or NaN without any
     offsets: np.ndarray  # (words,), added to the logits
+    log_lengths: np.ndarray  # (2, words), the mean and the deviation
+    length_weight: float
     wild_rates: WildRates | None
     is_guessing: bool
 
@@ -51,7 +54,9 @@ class Ensemble:
         for member, weight in zip(self.members, self.weights[1:], strict=True):
             if weight:
                 votes += weight * member.votes(inputs, workers)
-        return votes
+        return weigh_lengths(
+            votes, packed.lengths, self.log_lengths, self.length_weight
+        )
 
 
 def fit_ensemble(task: Task, workers: Workers) -> Ensemble:
@@ -70,6 +75,7 @@ def fit_ensemble(task: Task, workers: Workers) -> Ensemble:
     counts = view.gauge.scaler.count_gaps(corpus.packed)[0]
     with np.errstate(divide="ignore"):
         log_priors = np.log(task.priors)
+    log_lengths, length_weight = fit_lengths(corpus, n_words)
     # With nothing held out, nothing tells how far the members can be believed.
     unweighed = Ensemble(
         task.vocabulary.classes,
@@ -80,6 +86,8 @@ def fit_ensemble(task: Task, workers: Workers) -> Ensemble:
         weights=np.array([_USUAL_HEAD_WEIGHT, *[0.0] * len(members)]),
         errors=np.full(1 + len(members), np.nan),
         offsets=log_priors,
+        log_lengths=log_lengths,
+        length_weight=length_weight,
         wild_rates=fit_wild_rates(counts, corpus, n_words),
         is_guessing=False,
     )
@@ -116,10 +124,12 @@ def _weighed(
     for own, member in zip(held_out, ensemble.members, strict=True):
         gaps = np.where(absent, 0, gaps_of(own.scores, own.lengths))
         votes.append(compressed(gaps, member.typical_gap))
-    fixed = np.where(absent, -np.inf, 0.0)
+    fixed, lengths = np.where(absent, -np.inf, 0.0), corpus.packed.lengths[rows]
     if ensemble.wild_rates is not None:
-        lengths = corpus.packed.lengths[rows]
         fixed += ensemble.wild_rates.log_likelihoods(wild[rows], lengths)[:, words]
+    weigh_lengths(
+        fixed, lengths, ensemble.log_lengths[:, words], ensemble.length_weight
+    )
     picks = (np.where(absent, -np.inf, votes)).argmax(axis=2)
 
     # Members favour a word for its many examples. One more vote, by size, undoes that.
