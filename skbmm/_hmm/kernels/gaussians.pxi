@@ -140,10 +140,10 @@ cdef class Gaussians(Emitter):
             memset(batch.regressors, 0, size * sizeof(double))
         return 0
 
-    cdef inline vfloat standardise(
-        self, Batch batch, const char* frame, float* out
+    cdef inline void standardise(
+        self, Batch batch, const char* frame, float* out, vfloat* sums
     ) noexcept nogil:
-        """Write a frame's standardised values, and return their sum in each lane."""
+        """Write a frame's standardised values, and add them to `sums` by lane."""
         cdef const double* center = &self.scaling[0, 0]
         cdef const double* factor = &self.scaling[1, 0]
         cdef double[MAX_LANES] tail
@@ -172,7 +172,7 @@ cdef class Gaussians(Emitter):
                 z = nan_outside(z, load(&self.limits[0, i]), load(&self.limits[1, i]))
             store(out + i, z)
             total = total + z
-        return total
+        sums[0] = sums[0] + total
 
     cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
         cdef int width = batch.width, size = round_up(n_frames * width, HALF_TILE_SIZE)
@@ -210,7 +210,7 @@ cdef class Gaussians(Emitter):
                 p, staged = position + k, batch.staging + k * self.padded
                 frame = batch.frame(p & (width - 1), begin + (p >> shift))
                 if frame != NULL:
-                    total = total + self.standardise(batch, frame, staged)
+                    self.standardise(batch, frame, staged, &total)
                 else:  # context outside the sequence is the training mean
                     for i from 0 <= i < self.padded by LANES:
                         store(staged + i, splat(0.0))
