@@ -6,10 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.utils import check_random_state
 
-from .._data.labels import Examples, class_indices, read_labels
+from .._data.labels import Examples, class_indices
 from .._data.parameters import check_number
 from .._data.reading import InputForm
 from .._data.sequences import Sequences
@@ -20,17 +19,17 @@ from .._parallel import Pool
 from .._recipes import sampling
 from .._recipes.fitted import FittedModel
 from .._recipes.rejection import confidence
-from .._recipes.scaling import normalise
 from .._recipes.sizing import check_lattice
 from . import settings
 from .base import SequenceEstimator, result_of
 from .doubts import warn_of_training
+from .predicting import PredictingMixin
 from .stream import Stream
 from .word_models import WordModel, WordModels
 
 
 class BaseHMMClassifier(
-    ClassifierMixin, SequenceEstimator[FittedModel], metaclass=ABCMeta
+    PredictingMixin, SequenceEstimator[FittedModel], metaclass=ABCMeta
 ):
     """One hidden Markov model per class."""
 
@@ -134,47 +133,6 @@ class BaseHMMClassifier(
         """
         return self._log_likelihoods(self._encode(X))
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Return the logarithm of `predict_proba`.
-
-        Parameters
-        ----------
-        X : sequences
-
-        Returns
-        -------
-        ndarray of shape (n_sequences, n_classes)
-        """
-        return normalise(self._logits(self._read_fitted(X)))
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the calibrated probability of each class.
-
-        Parameters
-        ----------
-        X : sequences
-
-        Returns
-        -------
-        ndarray of shape (n_sequences, n_classes)
-        """
-        log_probabilities = self.predict_log_proba(X)
-        return np.exp(log_probabilities, out=log_probabilities)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable class of each sequence.
-
-        Parameters
-        ----------
-        X : sequences
-
-        Returns
-        -------
-        ndarray of shape (n_sequences,)
-        """
-        words = self._logits(self._read_fitted(X)).argmax(axis=1)
-        return self.classes_[words]
-
     def score_samples(self, X: Any) -> np.ndarray:
         """Return the confidence that each sequence belongs to any known class.
 
@@ -197,11 +155,7 @@ class BaseHMMClassifier(
 
     def _read_with_words(self, X: Any, y: Any) -> tuple[Packed, np.ndarray]:
         sequences = self._read_fitted(X)
-        packed = self._result.encode(sequences)
-        if y is None:
-            return packed, self._logits(sequences).argmax(axis=1)
-        labels = read_labels(y, sequences, type(self).__name__)
-        return packed, class_indices(self.classes_, labels)
+        return self._result.encode(sequences), self._words(sequences, y)
 
     def align(self, X: Any, y: ArrayLike | None = None) -> list[np.ndarray]:
         """Return the most likely state at each frame.

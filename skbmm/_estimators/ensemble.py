@@ -5,9 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 
-from .._data.labels import class_indices, read_examples, read_labels
+from .._data.labels import read_examples
 from .._data.parameters import check_n_jobs, check_number
 from .._data.reading import InputForm
 from .._data.sequences import Sequences
@@ -16,14 +15,14 @@ from .._hmm import scoring
 from .._parallel import Pool
 from .._recipes.ensemble.ensemble import HEAD, Ensemble, fit_ensemble
 from .._recipes.ensemble.evidence import evidence
-from .._recipes.scaling import normalise
 from .._recipes.sizing import check_lattice
 from . import settings
 from .base import SequenceEstimator, result_of
 from .doubts import warn_of_guessing
+from .predicting import PredictingMixin
 
 
-class HMMEnsembleClassifier(ClassifierMixin, SequenceEstimator[Ensemble]):
+class HMMEnsembleClassifier(PredictingMixin, SequenceEstimator[Ensemble]):
     """Classify sampled signals by a weighted vote of hidden Markov models.
 
     It takes raw signals of any lengths and units, with or without gaps, and describes
@@ -136,53 +135,6 @@ class HMMEnsembleClassifier(ClassifierMixin, SequenceEstimator[Ensemble]):
     def _logits(self, sequences: Sequences) -> np.ndarray:
         with Pool(self.n_jobs) as workers:
             return self._result.votes(sequences._packed, workers) + self._result.offsets
-
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Return the logarithm of `predict_proba`.
-
-        Parameters
-        ----------
-        X : sequences
-
-        Returns
-        -------
-        ndarray of shape (n_sequences, n_classes)
-        """
-        return normalise(self._logits(self._read_fitted(X)))
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the calibrated probability of each class.
-
-        Parameters
-        ----------
-        X : sequences
-
-        Returns
-        -------
-        ndarray of shape (n_sequences, n_classes)
-        """
-        return np.exp(self.predict_log_proba(X))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable class of each sequence.
-
-        Parameters
-        ----------
-        X : sequences
-
-        Returns
-        -------
-        ndarray of shape (n_sequences,)
-        """
-        words = self._logits(self._read_fitted(X)).argmax(axis=1)
-        return self.classes_[words]
-
-    def _words(self, sequences: Sequences, y: Any) -> np.ndarray:
-        if y is None:
-            return self._logits(sequences).argmax(axis=1)
-        return class_indices(
-            self.classes_, read_labels(y, sequences, type(self).__name__)
-        )
 
     def explain(
         self, X: Any, y: ArrayLike | None = None, *, n_parts: int = 8
