@@ -19,7 +19,7 @@ levels = {"portable": []}
 platform = sysconfig.get_platform()
 if platform.endswith("x86_64"):
     levels["avx2"] = ["-mavx2", "-mfma"]
-    levels["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]
+    levels["avx512"] = ["-mavx512bw", "-mavx512dq", "-mavx512vl", "-mfma"]
 elif platform.endswith(("aarch64", "arm64")):
     levels["neon"] = []
 

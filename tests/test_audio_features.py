@@ -150,7 +150,7 @@ def test_progress_is_shown_only_on_request(capsys):
     SpeechFeatures(sample_rate=RATE).fit_transform(X)
     assert capsys.readouterr() == ("", "")
     SpeechFeatures(sample_rate=RATE, verbose=1).fit_transform(X)
-    assert "6/6 recordings" in capsys.readouterr().err
+    assert "6/6" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

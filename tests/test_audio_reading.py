@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from skbmm import BMMClassifier
 from skbmm.audio import SpeechFeatures
-from skbmm.audio._reading import AudioFile
+from skbmm.audio._input.recordings import AudioFile
 from skbmm.datasets import load_recordings
 
 soundfile = pytest.importorskip("soundfile")
@@ -161,7 +161,7 @@ def test_a_waveform_equals_its_file(tmp_path, subtype, dtype):
         ([np.zeros(100), []], "no samples in recording 1"),
         ([[0, np.nan]], "recording 0 are NaN"),
         ([np.zeros(100, complex)], "real samples"),
-        ([np.zeros(61 * RATE)], "recording 0 is 61 s, over the limit of 60 s"),
+        ([np.zeros(61 * RATE)], "recording 0 is over the limit of 60 s"),
     ],
 )
 def test_bad_input(X, message):
@@ -227,18 +227,19 @@ def test_a_long_file_is_refused_before_it_is_decoded(tmp_path, monkeypatch):
         features([path])
 
 
-def test_only_files_need_soundfile(monkeypatch):
+def test_only_files_need_soundfile(tmp_path, monkeypatch):
+    path = write(tmp_path / "a.wav")
     monkeypatch.setitem(sys.modules, "soundfile", None)
     assert features([say(0)], sample_rate=RATE).shape[1] == 39
     with pytest.raises(ImportError, match=r"skbmm\[audio\]"):
-        features(["a.wav"])
+        features([path])
 
 
 def test_unusual_wav_files_are_read_rightly_or_refused(data_dir):
     paths = sorted((data_dir / "wav_formats").glob("*.wav"))
     assert len(paths) == 18
     for path in paths:
-        recording = AudioFile(str(path), max_duration=1)
+        recording = AudioFile(str(path), path.name, max_duration=1)
         if re.search("(36|45|53|64)bit.wav", path.name):
             with pytest.raises(ValueError, match=path.name):
                 recording.read()

@@ -21,6 +21,10 @@ def touch(root, names):
         (["0_ann_0.wav", "7_bo_12.wav"], ["0", "7"], ["ann", "bo"]),
         (["0/0_ann_0.wav", "7/7_bo_1.wav"], ["0", "7"], ["ann", "bo"]),
         (["recordings/0_a_0.wav", "recordings/7_b_1.wav"], ["0", "7"], ["a", "b"]),
+        (["data/01/0_01_0.wav", "data/02/1_02_0.wav"], ["0", "1"], ["01", "02"]),
+        (["01/0_01_0.wav", "02/1_02_0.wav"], ["0", "1"], ["01", "02"]),
+        (["a/1.mp4", "b/1.3gp", "c/1.weba"], ["a", "b", "c"], None),
+        (["bus/1.wav", "train/1.wav"], ["bus", "train"], None),
         (["seven/7_bo_1.wav", "zero/0_ann_0.wav"], ["seven", "zero"], None),
     ],
 )
@@ -40,7 +44,10 @@ def test_known_layouts(tmp_path, names, words, speakers):
         ["train/yes/1.wav", "train/no/1.wav"],
         ["clips/yes1.wav", "clips/no1.wav"],
         ["yes/1.wav", "no/1.wav", "stray.wav"],
-        ["01/0_01_0.wav", "01/1_01_0.wav", "02/0_02_0.wav"],
+        ["a/0_01_0.wav", "a/1_01_0.wav", "b/0_02_0.wav"],
+        ["train_audio/1_1.wav", "test_audio/1_1.wav"],
+        ["Template/a.wav", "Testing/b.wav"],
+        ["trainset/a.wav", "val/b.wav", "extra/c.wav"],
     ],
 )
 def test_unclear_layouts_ask_for_a_pattern(tmp_path, names):

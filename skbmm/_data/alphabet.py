@@ -137,6 +137,24 @@ class Alphabet(Immutable):
             lookups.append(lookup)
         return lookups
 
+    def extended(self, packed: Packed) -> "Alphabet":
+        """Return the alphabet that also has the symbols of these sequences."""
+        codes, streams = self.encode(packed).values, []
+        for stream, values in enumerate(packed.frames().T):
+            new = _plain(values[codes[:, stream] == self.unknown])
+            if self.is_text:
+                new = np.array([*map(as_text, _distinct(new).tolist())], dtype=object)
+            old = self.streams[stream]
+            streams.append(_distinct(np.concatenate([old, new])) if len(new) else old)
+        return Alphabet(streams)
+
+    def codes_of(self, part: "Alphabet") -> np.ndarray:
+        """Return our code for each symbol of an alphabet that ours extends."""
+        streams = zip(offsets_of(self.sizes), self.streams, part.streams, strict=True)
+        return np.concatenate(
+            [first + np.searchsorted(ours, theirs) for first, ours, theirs in streams]
+        )
+
     def decode(self, codes: np.ndarray) -> np.ndarray:
         return np.concatenate(self.streams)[codes]
 

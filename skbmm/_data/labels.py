@@ -140,6 +140,17 @@ def class_indices(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.array([index[label] for label in distinct.tolist()])[inverse]
 
 
+def joined_labels(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Put new labels after the classes, unless that would change one of them."""
+    is_text = {isinstance(array[0], str) for array in (classes, labels)}
+    if len(is_text) > 1:
+        raise ValueError(
+            f"y has labels such as {labels.tolist()[0]!r}, but the classes are "
+            f"{classes}. They must be all strings or all numbers."
+        )
+    return np.concatenate([classes, labels])
+
+
 def read_priors(
     class_prior: Any, classes: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from .._data.labels import Examples, class_indices
+from .._data.labels import Examples, class_indices, read_examples
 from .._data.parameters import check_number
 from .._data.reading import InputForm
 from .._data.sequences import Sequences
@@ -20,6 +20,7 @@ from .._recipes import sampling
 from .._recipes.fitted import FittedModel
 from .._recipes.rejection import confidence
 from .._recipes.sizing import check_lattice
+from .._recipes.updating.update import update
 from . import settings
 from .base import SequenceEstimator, result_of
 from .doubts import warn_of_training
@@ -34,6 +35,7 @@ class BaseHMMClassifier(
     """One hidden Markov model per class."""
 
     algorithm: str
+    class_weight: Any
     n_jobs: int | None
 
     def fit(
@@ -70,6 +72,51 @@ class BaseHMMClassifier(
             fitted = self._run_recipe(examples, workers)
         warn_of_training(fitted.history, data, name)
         return self._keep(data.form, fitted)
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Adapt to a new speaker, add examples or add classes, without the old data.
+
+        A first call is `fit`, which settles the models' shape and their calibration.
+        Later ones move the states toward the new examples. What `fit` learned of a
+        class then counts as at most four examples for each new one, so a few are felt.
+
+        Parameters
+        ----------
+        X : sequences
+        y : array-like of shape (n_sequences,)
+            A label that is new becomes a class.
+        classes : array-like, default=None
+            The labels that y may hold. None need be named ahead of its examples.
+        sample_weight : array-like of shape (n_sequences,), default=None
+            How many times each sequence counts. More adapts further.
+
+        Returns
+        -------
+        self
+        """
+        name, fitted = type(self).__name__, vars(self).get("_result")
+        data = self._read(X, vars(self).get("_form"))
+        examples = read_examples(
+            data.sequences,
+            y,
+            name,
+            sample_weight=sample_weight,
+            class_weight=self.class_weight,
+        )
+        if classes is not None:
+            class_indices(np.unique(np.asarray(classes)), examples.labels)
+        if fitted is None:
+            return self.fit(X, y, sample_weight)
+        with settings.open_pool(self, name) as workers:
+            task = settings.read_update(self, fitted, examples, workers)
+            fitted = update(fitted, task, settings.read_alpha(self), workers)
+        return self._keep(self._form, fitted)
 
     @abstractmethod
     def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel: ...

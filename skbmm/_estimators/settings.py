@@ -9,9 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from .._data.alphabet import find_alphabet
-from .._data.labels import Examples, class_indices, read_examples, read_priors
-from .._data.parameters import check_n_jobs, check_number, check_option, is_option
+from .._data.alphabet import Alphabet, find_alphabet
+from .._data.labels import (
+    Examples,
+    class_indices,
+    joined_labels,
+    read_examples,
+    read_priors,
+)
+from .._data.parameters import (
+    by_key,
+    check_n_jobs,
+    check_number,
+    check_option,
+    is_option,
+)
 from .._data.reading import Input, warn_of_table
 from .._data.topology import read_n_states, read_topology
 from .._data.vocabulary import Vocabulary, read_vocabulary
@@ -19,8 +31,11 @@ from .._hmm.corpus import make_corpus
 from .._hmm.workers import Workers
 from .._parallel import Pool
 from .._recipes.buried.bmm import BuriedSettings
+from .._recipes.fitted import FittedModel
 from .._recipes.settings import Layout, LinkRules, Mixtures, Procedure, Regression
 from .._recipes.task import Task
+from .._recipes.updating.growing import old_vocabulary, places
+from .._recipes.updating.update import examples_of
 
 MAX_MIX = 1024
 MAX_LAG = 1000
@@ -73,9 +88,41 @@ def read_training_data(
 def read_task(estimator: Any, examples: Examples, workers: Workers) -> Task:
     """Number the classes, and sort the examples into a corpus."""
     vocabulary = read_vocabulary(examples.labels, estimator.lexicon)
+    packed = examples.sequences._packed
+    alphabet = find_alphabet(packed) if _emits_symbols(estimator) else None
+    return _task(estimator, examples, vocabulary, alphabet, 0.0, workers)
+
+
+def read_update(
+    estimator: Any, fitted: FittedModel, examples: Examples, workers: Workers
+) -> Task:
+    """Return the task of learning more examples, whose words and symbols may be new."""
+    vocabulary = known = old_vocabulary(fitted)
+    if (places(np.unique(examples.labels), known.classes) < 0).any():
+        labels = joined_labels(known.classes, examples.labels)
+        if known.is_shared and not isinstance(by_key(estimator.lexicon), dict):
+            raise ValueError(
+                "To add a class, set lexicon to a dict that spells them all."
+            )
+        vocabulary = read_vocabulary(
+            labels, estimator.lexicon if known.is_shared else None
+        )
+    old_words = places(vocabulary.classes, known.classes)
+    seen = np.where(old_words < 0, 0.0, examples_of(fitted)[0, old_words])
+    alphabet = fitted.alphabet and fitted.alphabet.extended(examples.sequences._packed)
+    return _task(estimator, examples, vocabulary, alphabet, seen, workers)
+
+
+def _task(
+    estimator: Any,
+    examples: Examples,
+    vocabulary: Vocabulary,
+    alphabet: Alphabet | None,
+    earlier_counts: np.ndarray | float,
+    workers: Workers,
+) -> Task:
     layout = _read_layout(estimator, vocabulary)
     classes, packed = vocabulary.classes, examples.sequences._packed
-    alphabet = find_alphabet(packed) if _emits_symbols(estimator) else None
     corpus = make_corpus(
         packed if alphabet is None else alphabet.encode(packed),
         class_indices(classes, examples.labels),
@@ -83,7 +130,7 @@ def read_task(estimator: Any, examples: Examples, workers: Workers) -> Task:
         workers,
         examples.groups,
     )
-    counts = np.bincount(corpus.words, corpus.weights, len(classes))
+    counts = earlier_counts + np.bincount(corpus.words, corpus.weights, len(classes))
     priors = read_priors(estimator.class_prior, classes, counts)
     return Task(corpus, vocabulary, layout, priors, alphabet)
 
@@ -113,6 +160,8 @@ def read_procedure(estimator: Any, trainings: tuple[str, ...] = TRAININGS) -> Pr
 
 
 def read_alpha(estimator: Any) -> float | None:
+    if not _emits_symbols(estimator):
+        return None
     check_number("alpha", estimator.alpha, 0, 1e15, also=["auto"])
     alpha = _unless_auto(estimator.alpha, float)
     return None if alpha is None else max(alpha, _LEAST_ALPHA)

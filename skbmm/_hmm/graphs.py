@@ -146,6 +146,20 @@ class WordGraphs(Immutable):
         choices = _normalise(counts[:-2], self.groups)
         return replace(self, choices=_normalise(choices + blend, self.groups))
 
+    def expected_counts(
+        self, examples: np.ndarray, frames: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the start and arc counts that would have given these choices.
+
+        Each word has so many `examples`, and each node so many `frames`.
+        """
+        sizes, degrees = np.diff(self.node_offsets), np.diff(self.arc_offsets)
+        firsts = np.repeat(self.node_offsets[:-1], sizes).repeat(degrees)
+        return (
+            np.repeat(examples, sizes) * self._products(self.start_factors),
+            frames[firsts + self.sources] * self._products(self.arc_factors),
+        )
+
     def log_prior(self) -> float:
         return PSEUDO_COUNT * float(np.log(self.choices).sum())
 
@@ -195,6 +209,13 @@ def build_graphs(
         unit_sizes=np.array([unit.n_states for unit in units]),
         silence=silence,
     )
+
+
+def choice_units(units: Sequence[Unit], silence: bool) -> np.ndarray:
+    """Return the unit that each choice of `build_graphs` belongs to, or -1."""
+    placed, groups = _place([*units, make_unit("left-right", 1)] if silence else units)
+    ends = [_SKIP_SILENCE, *(piece.enter[-1] for piece in placed)]
+    return np.searchsorted(ends, np.arange(len(groups))) - 1
 
 
 def _place(units: Sequence[Unit]) -> tuple[list[_PlacedUnit], np.ndarray]:

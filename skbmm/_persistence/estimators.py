@@ -20,9 +20,9 @@ from .._estimators.gaussian import GMMHMMClassifier
 from .._estimators.selector import DependencySelector
 from .._estimators.settings import check_scoring
 from .._estimators.tyer import CodewordTyer
-from ..audio import SpeechFeatures
+from ..audio import EncoderFeatures, SpeechFeatures, WordRecognizer
 from ..preprocessing import Deltas, Framewise, SignalFeatures, VectorQuantizer
-from . import schema, signal_schema
+from . import audio_schema, schema, signal_schema
 from .fields import Array, Field, Maybe, Part, Scalar, Value, require
 from .values import Decoder, Encoder
 
@@ -36,6 +36,10 @@ class _Kind(NamedTuple):
 
 def _ours(estimator: type, model: Field) -> _Kind:
     return _Kind(estimator, Part(dict, input=schema.INPUT, model=model))
+
+
+def _of_recordings(estimator: type, model: Field) -> _Kind:
+    return _Kind(estimator, Part(dict, model=model))
 
 
 def _by_attributes(estimator: type, **fields: Field) -> _Kind:
@@ -62,6 +66,8 @@ _KINDS = {
     "SpeechFeatures": _by_attributes(
         SpeechFeatures, analysis_rate=Scalar(int, 1000), band=Array("f", "two", low=0)
     ),
+    "EncoderFeatures": _of_recordings(EncoderFeatures, audio_schema.ENCODER),
+    "WordRecognizer": _of_recordings(WordRecognizer, audio_schema.RECOGNITION),
     "Pipeline": _Kind(Pipeline, None),
     "StandardScaler": _by_attributes(
         StandardScaler,
@@ -84,6 +90,7 @@ _KINDS = {
         noise_variance=Field(),
     ),
 }
+_HOLD_A_RESULT = EncoderFeatures, WordRecognizer
 _NAMES = {kind.estimator: name for name, kind in _KINDS.items()}
 
 
@@ -105,6 +112,8 @@ def write_estimator(estimator: Any, encoder: Encoder, where: str) -> dict[str, A
     if part is not None and any(key.endswith("_") for key in vars(estimator)):
         if isinstance(estimator, SequenceEstimator):
             state = {"input": form_of(estimator), "model": result_of(estimator)}
+        elif isinstance(estimator, _HOLD_A_RESULT):
+            state = {"model": estimator._result}
         else:
             state = {"feature_names_in_": None} | vars(estimator)
         fitted = part.write(SimpleNamespace(**state), encoder, name)
@@ -120,6 +129,8 @@ def read_estimator(document: dict[str, Any], decoder: Decoder) -> Any:
     state = kind.fitted.read(document["fitted"], decoder, ChainMap())
     if isinstance(estimator, SequenceEstimator):
         with_result(estimator, state["input"], state["model"])
+    elif isinstance(estimator, _HOLD_A_RESULT):
+        estimator._keep(state["model"])
     else:
         if state.get("feature_names_in_", ()) is None:
             del state["feature_names_in_"]
@@ -134,6 +145,9 @@ def _try_out(estimator: Any) -> None:
         probe = copy.copy(estimator).set_params(verbose=0, n_jobs=None)
         probe.set_params(sample_rate=estimator.analysis_rate_, max_duration=np.inf)
         probe.transform([np.zeros(2)])
+    elif isinstance(estimator, WordRecognizer):
+        probe = copy.copy(estimator).set_params(verbose=0, sample_rate=16000)
+        probe.score_samples([np.zeros(2)])
     elif isinstance(estimator, Deltas):
         estimator.transform([np.zeros((1, estimator.n_features_in_))])
     elif isinstance(estimator, StandardScaler):

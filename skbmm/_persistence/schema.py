@@ -141,6 +141,7 @@ _SYMBOL_TABLES = _SymbolTables(
                 "longer"
             ),
             backoffs=Array("f", "S contexts", low=1e-300, high=1),
+            counts=Array("f", "S ngrams", low=0),
         )
     ),
 )
@@ -171,6 +172,7 @@ def _fitted(graphs: WordGraphs, states: Any, **parts: Any) -> FittedModel:
     require(graphs.n_states <= len(graphs.states), "a node for each state")
     require(graphs.n_words == len(fitted.classes), "a graph for each class")
     require(fitted.calibration.log_lengths.shape[0] == 2, "a mean and a deviation")
+    require(fitted.examples is None or len(fitted.examples) == 2, "two counts a word")
     if (usual := fitted.usual_margins) is not None:
         require(usual.shape == (2, 3) and usual[1].min() > 0, "three margins")
     if fitted.alphabet is None:
@@ -211,6 +213,7 @@ def _classifier(emissions: Part, **more: Field) -> Part:
             is_guessing=Scalar(bool),
         ),
         usual_margins=Maybe(Array("f", "two margins")),
+        examples=Maybe(Array("f", "two W", low=0)),
         **more,
     )
 

@@ -101,6 +101,7 @@ def _classifier(state: Json) -> Json:
         "calibration": state["_calibration"]["fields"]
         | {"biases": None, "wild_rates": None},
         "usual_margins": None,
+        "examples": None,
         "history": {
             "likelihood": state["history_"],
             "converged": state["converged_"],

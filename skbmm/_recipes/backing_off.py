@@ -16,6 +16,7 @@ from .._hmm.emissions.context import ContextStates, without_evidence
 from .._hmm.emissions.discrete import DiscreteStates
 from .._hmm.emissions.ngrams import find_ngrams
 from .._hmm.model import Model
+from .._hmm.packed import Packed, join, ranks_within
 from .._hmm.training import gather
 from .._hmm.workers import Workers
 from .smoothing import STRENGTHS
@@ -30,9 +31,16 @@ def with_contexts(
     order: int,
     e_step: str,
     workers: Workers,
+    earlier: tuple[Packed, np.ndarray] | None = None,
 ) -> Model[ContextStates]:
-    """Count n-grams along the model's alignment, and smooth them level by level."""
-    ngrams = find_ngrams(corpus.packed, model.states.sizes, order)
+    """Count n-grams along the model's alignment, and smooth them level by level.
+
+    `earlier` holds more n-grams, as `NGrams.spelled` gives them, and their counts.
+    """
+    packed = corpus.packed
+    if earlier is not None:
+        packed = join([replace(p, values=p.frames()) for p in (packed, earlier[0])])
+    ngrams = find_ngrams(packed, model.states.sizes, order)
     check_size(
         8 * model.graphs.n_states * len(ngrams.keys),
         "The tables of n-grams",
@@ -41,6 +49,11 @@ def with_contexts(
     states = without_evidence(model.states, ngrams)
     statistics = gather(Model(model.graphs, states), corpus, workers, e_step)
     counts = statistics.states[:, 0, : len(ngrams.keys)]
+    if earlier is not None:
+        lengths = earlier[0].lengths
+        found, _ = ngrams.find(earlier[0].frames(), ranks_within(lengths))
+        counts[:, found[lengths.cumsum() - 1].max(axis=1)] += earlier[1]
+    states = replace(states, counts=counts.astype(np.float32))
     # Only the longest were counted. Repeats of one say ever less of the shorter ones.
     for _, grams in reversed(ngrams.levels):
         own = counts[:, grams]

@@ -90,6 +90,7 @@ def finish(
         folds = [score_fold(trained.model, whole, trial.algorithm, workers)]
     calibration, is_guessing = calibrate(trained.model, task, folds)
     known = judge.models(trial, choices) or [(trained.model, task.corpus)]
+    examples = np.bincount(task.corpus.words, task.corpus.weights, len(task.priors))
     return FittedModel(
         trained.model,
         task.vocabulary.classes,
@@ -97,5 +98,6 @@ def finish(
         calibration,
         replace(trained.history, is_guessing=is_guessing and bool(held_out)),
         usual_margins(known, trial.algorithm, bool(held_out), workers),
+        np.array([examples, np.zeros_like(examples)]),
         alphabet=task.alphabet,
     )

@@ -28,6 +28,8 @@ class FittedModel(Immutable):
     history: History
     # (2, 3), for `rejection`. Models of release 0.1.0 have none.
     usual_margins: np.ndarray | None = None
+    # (2, words), for `updating`. Nor do those have this.
+    examples: np.ndarray | None = None
     alphabet: Alphabet | None = None  # of a discrete model
     links: np.recarray | None = None  # of a buried one, as `links_` shows them
 

@@ -11,6 +11,7 @@ from .._hmm.topology import make_unit
 from .settings import Choices
 from .task import Task
 
+STATES_PER_LENGTH = 0.4  # the power of a unit's length that its states follow
 _MOST_STATES = 50  # by default; more cost time and gain nothing on long sequences
 _MOST_ERGODIC_STATES = 8  # they do not divide up time, and cost their square
 _MOST_GAUSSIANS = 12
@@ -41,7 +42,7 @@ def auto_n_states(
     """
     typical = lengths[lengths > 0].mean()
     lengths = np.sqrt(np.where(lengths > 0, lengths, typical) * typical)
-    usual = 0.55 * lengths**0.8 / np.sqrt(max(2 * roughness, 1.0))
+    usual = 0.55 * lengths ** (2 * STATES_PER_LENGTH) / np.sqrt(max(2 * roughness, 1.0))
     usual = usual.clip(max=_MOST_ERGODIC_STATES if choices.is_ergodic else _MOST_STATES)
     return np.rint(np.minimum(choices.detail * usual, lengths)).clip(1).astype(int)
 

@@ -1,5 +1,7 @@
-"""The audio front end: from recordings to sequences of cepstral features."""
+"""From recordings to sequences of features, and to words."""
 
+from ._encoder_features import EncoderFeatures
 from ._speech_features import SpeechFeatures
+from ._word_recognizer import WordRecognizer
 
-__all__ = ["SpeechFeatures"]
+__all__ = ["EncoderFeatures", "SpeechFeatures", "WordRecognizer"]

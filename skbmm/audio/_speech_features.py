@@ -1,31 +1,27 @@
 """The transformer from recordings to feature sequences."""
 
-import sys
-import time
 import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.parameters import check_n_jobs, check_number, check_option
+from .._data.parameters import check_number, check_option
 from .._data.sequences import Sequences
-from .._estimators.base import SequenceTransformerMixin
-from .._parallel import Pool
 from ..preprocessing._deltas import append_deltas
-from ._analysis import Analyzer
-from ._rate import choose_rate
-from ._reading import MAX_RATE, Recording, as_recordings
-from ._resampling import resample
+from ._cepstra.analysis import Analyzer
+from ._cepstra.rate import choose_rate
+from ._front_end import FrontEnd
+from ._input.jobs import in_jobs
+from ._input.recordings import MAX_RATE, Recording
+from ._input.resampling import resample
 
 _LOWEST_FREQUENCY = 100.0  # above mains hum and rumble
 _USABLE_BAND = 0.46  # of a sampling rate; anti-aliasing filters differ above it
 _RECORDINGS_PER_JOB = 32  # also how many waveforms a thread holds at once
 
 
-class SpeechFeatures(SequenceTransformerMixin, BaseEstimator):
+class SpeechFeatures(FrontEnd):
     """Turn audio files or waveforms into sequences of cepstral features.
 
     Each recording is mixed to mono, converted to the analysis rate, cut to the
@@ -80,7 +76,7 @@ class SpeechFeatures(SequenceTransformerMixin, BaseEstimator):
     n_jobs : int, optional
         The number of threads. None means 1 and -1 means all processors.
     verbose : int, default=0
-        If positive, report progress on standard error about once a second.
+        If positive, show a progress bar on standard error.
 
     Attributes
     ----------
@@ -145,8 +141,8 @@ class SpeechFeatures(SequenceTransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : list, array or Series of recordings
-            Each is a path, or a waveform of shape (n_samples,) or
-            (n_samples, n_channels) that holds floats or integer PCM.
+            Each is a path, a file object, the bytes of a file, or a waveform of shape
+            (n_samples,) or (n_samples, n_channels) that holds floats or integer PCM.
         y : ignored
 
         Returns
@@ -220,23 +216,18 @@ class SpeechFeatures(SequenceTransformerMixin, BaseEstimator):
         self, recordings: list[Recording], rate: int, band: np.ndarray
     ) -> tuple[Sequences, list[float]]:
         """Return the features and the original rates."""
-        total, common = len(recordings), (self._analyzer(rate, band), rate)
-        jobs = [
-            (recordings[k : k + _RECORDINGS_PER_JOB],)
-            for k in range(0, total, _RECORDINGS_PER_JOB)
-        ]
         cepstra: list[np.ndarray] = []
         rates: list[float] = []
-        reported = time.monotonic()
-        with Pool(self.n_jobs) as workers:
-            for job_cepstra, job_rates in workers.map(_extract, common, jobs):
-                cepstra.extend(job_cepstra)
-                rates.extend(job_rates)
-                done = len(cepstra)
-                if self.verbose and (done == total or time.monotonic() > reported + 1):
-                    message = f"[SpeechFeatures] {done}/{total} recordings"
-                    print(message, file=sys.stderr)
-                    reported = time.monotonic()
+        for job_cepstra, job_rates in in_jobs(
+            _extract,
+            (self._analyzer(rate, band), rate),
+            recordings,
+            _RECORDINGS_PER_JOB,
+            self.n_jobs,
+            "SpeechFeatures" if self.verbose else None,
+        ):
+            cepstra.extend(job_cepstra)
+            rates.extend(job_rates)
         return append_deltas(Sequences(cepstra), self.deltas, self.delta_width), rates
 
     def _warn_of_low_rates(
@@ -250,10 +241,6 @@ class SpeechFeatures(SequenceTransformerMixin, BaseEstimator):
                 f"accuracy: fit with analysis_rate={rates[lowest]:g} for such audio.",
                 stacklevel=4,
             )
-
-    def _recordings(self, X: Any) -> list[Recording]:
-        self._check_parameters()
-        return as_recordings(X, self.sample_rate, self.max_duration)
 
     def _band(self, rate: int) -> np.ndarray:
         if isinstance(self.band, str) and self.band == "auto":
@@ -288,7 +275,6 @@ class SpeechFeatures(SequenceTransformerMixin, BaseEstimator):
         check_option(
             "normalization", self.normalization, "rasta", "j-rasta", "mean", None
         )
-        check_number("sample_rate", self.sample_rate, 1000, MAX_RATE, also=[None])
         check_number(
             "analysis_rate",
             self.analysis_rate,
@@ -306,16 +292,6 @@ class SpeechFeatures(SequenceTransformerMixin, BaseEstimator):
         check_number("window", self.window, 0.001, 1)
         check_number("hop", self.hop, 0.001, 1)
         check_number("preemphasis", self.preemphasis, 0, 1)
-        check_number("max_duration", self.max_duration, 0, exclusive=True, finite=False)
-        check_number("verbose", self.verbose, 0, integer=True, also=[True, False])
-        check_n_jobs(self.n_jobs)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.string = True
-        tags.transformer_tags.preserves_dtype = []
-        return tags
 
 
 def _extract(

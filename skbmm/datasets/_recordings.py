@@ -6,18 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
-# Formats that soundfile cannot decode are listed too, so that reading them fails
-# aloud and no recording goes missing unnoticed.
+# Video is listed too, since phones and browsers put sound alone in the same files.
 _AUDIO_SUFFIXES = frozenset(
-    {".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff"}
-    | {".aifc", ".au", ".snd", ".caf", ".w64", ".rf64", ".sph", ".nist", ".voc"}
-    | {".m4a", ".aac", ".wma", ".amr", ".webm"}
+    {".wav", ".wave", ".flac", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf", ".bwf"}
+    | {".w64", ".rf64", ".sph", ".nist", ".voc", ".wv", ".ape", ".wma", ".ac3", ".eac3"}
+    | {".mp3", ".mp2", ".mpga", ".ogg", ".oga", ".opus", ".spx", ".aac", ".amr", ".awb"}
+    | {".m4a", ".m4b", ".m4r", ".m4v", ".mp4", ".mov", ".3gp", ".3gpp", ".3ga", ".3g2"}
+    | {".webm", ".weba", ".mka", ".mkv"}
+)
+_PART_OF_A_CORPUS = re.compile(
+    r"(?<![a-z])(train|test|val|valid|validation|dev|eval|evaluation|template|enrol+)"
+    r"(ing|ment|s)?(set|data)?(?![a-z])",
+    re.IGNORECASE,
 )
 _DIGIT_NAME = r"(?P<word>\d)_(?P<speaker>[^/_]+)_\d+\.\w+$"
 # Layouts that are safe to assume, most specific first.
 _LAYOUTS = (
     r"(?:.*/)?(?P<word>[^/]+)/(?P<speaker>[^/]+)_nohash_\d+\.\w+$",  # Speech Commands
     r"(?:recordings/|(\d)/(?=\1))?" + _DIGIT_NAME,  # Free Spoken Digit Dataset
+    r"(?:.*/)?(?P<speaker>[^/_]+)/(?P<word>\d)_(?P=speaker)_\d+\.\w+$",  # AudioMNIST
     r"(?P<word>[^/]+)/[^/]+$",
 )
 _PATTERN_HELP = (
@@ -49,7 +56,9 @@ def load_recordings(
 
         - ``<word>/<speaker>_nohash_<n>.wav``, as in Speech Commands;
         - ``<digit>_<speaker>_<n>.wav``, as in the Free Spoken Digit Dataset;
+        - ``<speaker>/<digit>_<speaker>_<n>.wav``, as in AudioMNIST;
         - ``<word>/<anything>.wav``, a folder per word with unknown speakers.
+          Folders such as ``train`` and ``test`` are not taken for words.
 
     Returns
     -------
@@ -106,6 +115,7 @@ def _match_layout(root: Path, names: list[str]) -> list[re.Match[str]]:
     for layout in _LAYOUTS:
         matches = [match for name in names if (match := re.match(layout, name))]
         if len(matches) == len(names) and len({m["word"] for m in matches}) > 1:
+            _refuse_parts({match["word"] for match in matches})
             _refuse_two_readings(names, [match["word"] for match in matches])
             return matches
     odd = next((name for name in names if name.count("/") != 1), names[0])
@@ -113,6 +123,17 @@ def _match_layout(root: Path, names: list[str]) -> list[re.Match[str]]:
         f"Cannot tell the words from names such as '{odd}' in '{root}': expected two "
         f"or more folders, one per word, that hold all the files. {_PATTERN_HELP}"
     )
+
+
+def _refuse_parts(words: set[str]) -> None:
+    """Refuse folders that mostly name the parts of a corpus. "Train" may be a word."""
+    parts = sorted(filter(_PART_OF_A_CORPUS.search, words))
+    if 2 * len(parts) > len(words):
+        raise ValueError(
+            f"The folders {parts} look like parts of a corpus, and not like words. If "
+            "they are words, pass pattern=r'(?P<word>[^/]+)/'. Otherwise load one of "
+            f"them. {_PATTERN_HELP}"
+        )
 
 
 def _refuse_two_readings(names: list[str], words: list[str]) -> None:

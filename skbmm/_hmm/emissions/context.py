@@ -29,6 +29,7 @@ class ContextStates(DiscreteStates):
     ngrams: NGrams
     longer: np.ndarray  # (states, n-grams that are not lone symbols)
     backoffs: np.ndarray  # (states, contexts)
+    counts: np.ndarray  # (states, n-grams), of the longest at each frame, to add to
 
     @property
     def lag_range(self) -> tuple[int, int]:
@@ -116,4 +117,5 @@ def without_evidence(states: DiscreteStates, ngrams: NGrams) -> ContextStates:
         ngrams,
         longer=states.probabilities[:, symbols],
         backoffs=np.ones((len(states.probabilities), len(ngrams.context_keys))),
+        counts=np.zeros((len(states.probabilities), len(ngrams.keys)), np.float32),
     )

@@ -82,6 +82,32 @@ class NGrams(Immutable):
             grams[at] = np.where(found, places, grams[at])
         return np.where(is_known, grams, -1), np.where(is_known, contexts, -1)
 
+    def spelled(self, codes: np.ndarray, n_symbols: int) -> Packed:
+        """Return a sequence for each n-gram, in which only its own symbols are known.
+
+        They are for another alphabet, of `n_symbols`, where ours have these `codes`.
+        """
+        missing, start = n_symbols + 1, self.base - 1
+        recoded = np.r_[codes, missing, missing, missing]
+        rows, width = np.arange(len(self.keys)), self.order + 2
+        symbols, contexts = self.keys % self.base, self.contexts.copy()
+        streams = np.searchsorted(self.sizes.cumsum(), symbols, side="right")
+        depths = np.zeros(len(self.context_keys), dtype=int)
+        for depth, (level, _) in enumerate(self.levels, 1):
+            depths[level] = depth
+        values = np.full((len(rows), width, len(self.sizes)), missing, dtype=np.intc)
+        values[rows, -1, streams] = recoded[symbols]
+        lengths = np.full(len(rows), width)
+        while len(rows := rows[depths[contexts[rows]] > 0]):
+            depth = depths[contexts[rows]]
+            contexts[rows], oldest = np.divmod(
+                self.context_keys[contexts[rows]], self.base
+            )
+            values[rows, -1 - depth, streams[rows]] = recoded[oldest]
+            lengths[rows[oldest == start]] = depth[oldest == start]
+        ends = width * np.arange(1, len(lengths) + 1)
+        return Packed(values.reshape(-1, len(self.sizes)), ends - lengths, lengths)
+
 
 def find_ngrams(packed: Packed, sizes: np.ndarray, order: int) -> NGrams:
     """Collect the n-grams in sequences of codes. None spans a missing symbol."""

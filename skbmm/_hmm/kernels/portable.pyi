@@ -119,3 +119,19 @@ def score_states(
 def sum_table(
     table: ndarray, codes: ndarray, starts: ndarray, lengths: ndarray
 ) -> ndarray: ...
+def round_rows(rows: ndarray) -> tuple[ndarray, ndarray]: ...
+
+class Dense:
+    def __init__(self, weights: ndarray, factors: ndarray, biases: ndarray) -> None: ...
+    def apply(
+        self, x: ndarray, *, standardise: bool = False, activate: bool = False
+    ) -> ndarray: ...
+
+def attend(
+    rows: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    n_heads: int,
+    shared: ndarray,
+    bonus: float,
+) -> ndarray: ...

@@ -77,6 +77,24 @@ PRIMITIVE vhalf widen_high(vfloat v) { return (vhalf){v[2], v[3]}; }
 #endif
 #endif
 
+/* Each lane of a vint as two 16-bit integers, and sums plus the pairs' dot products. */
+PRIMITIVE vint load_pairs(const short *p) { vint v; memcpy(&v, p, sizeof v); return v; }
+PRIMITIVE vint splat_pair(const short *p) { int32_t x; memcpy(&x, p, sizeof x); return x - (vint){0}; }
+#define PAIRS PRIMITIVE vint add_pair_products(vint sums, vint a, vint b)
+#if defined(SKBMM_AVX512)
+PAIRS { return sums + (vint)_mm512_madd_epi16((__m512i)a, (__m512i)b); }
+#elif defined(SKBMM_AVX2)
+PAIRS { return sums + (vint)_mm256_madd_epi16((__m256i)a, (__m256i)b); }
+#elif defined(SKBMM_NEON)
+PAIRS { return vmlal_s16(vmlal_s16(sums, vmovn_s32(a), vmovn_s32(b)), vshrn_n_s32(a, 16), vshrn_n_s32(b, 16)); }
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+PAIRS { return sums + (vint)_mm_madd_epi16((__m128i)a, (__m128i)b); }
+#else
+PAIRS { return sums + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16); }
+#endif
+PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p, 0, 2); }
+
 /* Interleave the first or the second halves of a and b. */
 #if defined(SKBMM_AVX512)
 #define ZIP(k) k, k+16, k+1, k+17, k+2, k+18, k+3, k+19, k+4, k+20, k+5, k+21, k+6, k+22, k+7, k+23

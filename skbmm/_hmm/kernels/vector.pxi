@@ -25,6 +25,10 @@ cdef extern from "vector.h" nogil:
     vfloat narrow_halves(vhalf, vhalf)
     vhalf widen_low(vfloat)
     vhalf widen_high(vfloat)
+    vint load_pairs(const short*)
+    vint splat_pair(const short*)
+    vint add_pair_products(vint, vint, vint)
+    void prefetch(const void*)
     vfloat zip_low(vfloat, vfloat)
     vfloat zip_high(vfloat, vfloat)
 

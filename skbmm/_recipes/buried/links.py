@@ -36,19 +36,23 @@ def link_table(
 ) -> np.recarray:
     """Return a row per link, as `links_` shows them."""
     where = state, feature, _ = np.nonzero(links.parents >= 0)
-    unit = graphs.state_units[state]
-    state = state - (np.cumsum(graphs.unit_sizes) - graphs.unit_sizes)[unit]
-    if not is_shared:
-        state += graphs.silence  # as models_ and align count them
     return record_array(
-        label=units[unit],
-        state=state,
+        **state_names(graphs, state, units, is_shared),
         feature=feature,
         parent=links.parents[where],
         lag=links.lags[where],
         utility=links.utility[where],
         information=links.information[where],
     )
+
+
+def state_names(
+    graphs: WordGraphs, states: np.ndarray, units: np.ndarray, is_shared: bool
+) -> dict[str, np.ndarray]:
+    """Return the label of each state's unit, and its number as `models_` has it."""
+    unit = graphs.state_units[states]
+    numbers = states - (np.cumsum(graphs.unit_sizes) - graphs.unit_sizes)[unit]
+    return {"label": units[unit], "state": numbers + (graphs.silence and not is_shared)}
 
 
 def own_past(evidence: Evidence, graphs: WordGraphs, n_links: int) -> Links:

@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from .regression import residual_map
 from .states import GaussianStates
 
 
@@ -67,19 +66,13 @@ class FisherCoordinates:
     def gradient(self, states: GaussianStates, statistics: np.ndarray) -> np.ndarray:
         """Return the gradient of the weighted log-likelihood behind `statistics`."""
         moments = states.moments(statistics)
-        constants = -states.intercepts[..., None]
+        to_residuals = states.residual_rows
         if states.is_full:
-            to_residuals = np.concatenate(
-                [constants, residual_map(states.link_weights)], -1
-            )
             pulls = np.linalg.solve(
                 states.covariances, to_residuals @ moments[..., 0, :, :]
             )
             slopes = pulls[..., np.arange(len(self._rows))[:, None], self._rows]
         else:
-            to_residuals = np.concatenate(
-                [constants, np.ones_like(constants), -states.link_weights], axis=-1
-            )
             pulls = np.einsum("...ij,...j->...i", moments, to_residuals)
             slopes = pulls[..., self._rows] / states.covariances[..., None]
         counts = states.counts(statistics)

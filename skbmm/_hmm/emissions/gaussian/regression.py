@@ -96,7 +96,7 @@ def fit_full(
     return (
         (to_residuals @ means[..., None])[..., 0],
         weights,
-        _floored(covariances, prior),
+        floored(covariances, prior),
     )
 
 
@@ -107,7 +107,7 @@ def residual_map(weights: np.ndarray) -> np.ndarray:
     return (blocks[..., None] * np.eye(d)[:, None]).reshape(*leading, d, -1)
 
 
-def _floored(covariances: np.ndarray, prior: Prior) -> np.ndarray:
+def floored(covariances: np.ndarray, prior: Prior) -> np.ndarray:
     """Raise the covariances, in every direction, to the diagonal matrix of floors."""
     roots = np.sqrt(prior.floor * np.ones(covariances.shape[-1]))
     relative = covariances / np.outer(roots, roots)

@@ -9,7 +9,7 @@ import numpy as np
 from ...immutable import Immutable
 from ...kernels import vectorised
 from ...packed import Packed, offsets_of
-from .regression import Prior, fit_diagonal, fit_full, moment_index
+from .regression import Prior, fit_diagonal, fit_full, moment_index, residual_map
 from .scaler import Scaler
 
 # Keeps every component of a mixture possible, in frames.
@@ -207,6 +207,50 @@ class GaussianStates(Immutable):
     def counts(self, statistics: np.ndarray) -> np.ndarray:
         """Return the frames of each component, of shape (S, M, V)."""
         return statistics[..., 0].reshape(self.weights.shape)
+
+    @property
+    def residual_rows(self) -> np.ndarray:
+        """What takes the values behind `moments` to each feature's residual."""
+        constants = -self.intercepts[..., None]
+        if self.is_full:
+            return np.concatenate([constants, residual_map(self.link_weights)], -1)
+        return np.concatenate(
+            [constants, np.ones_like(constants), -self.link_weights], -1
+        )
+
+    def residuals(self, statistics: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return each feature's frames, and the sums of its residuals over them.
+
+        Those are: as they are, from the unlinked means, and squared like `covariances`.
+        """
+        moments, rows = self.moments(statistics), self.residual_rows
+        if self.is_full:
+            moments = moments[..., 0, :, :]
+            products, counts = rows @ moments, moments[..., 0, :1]
+            squares = products @ rows.mT
+            totals = moments[..., 0, 1 : 1 + rows.shape[-2]]
+        else:
+            products = np.einsum("...ij,...j->...i", moments, rows)
+            squares = np.vecdot(products, rows)
+            counts, totals = moments[..., 0, 0], moments[..., 0, 1]
+        means = 0.0 if self.unlinked is None else self.unlinked[0]
+        return counts, products[..., 0], totals - counts * means, squares
+
+    def take(self, states: np.ndarray) -> "GaussianStates":
+        names = (
+            "weights",
+            "intercepts",
+            "link_weights",
+            "covariances",
+            "parents",
+            "lags",
+        )
+        return replace(
+            self,
+            prior=replace(self.prior, variances=self.prior.variances[states]),
+            unlinked=None if self.unlinked is None else self.unlinked[:, states],
+            **{name: getattr(self, name)[states] for name in names},
+        )
 
     def updated(self, statistics: np.ndarray) -> "GaussianStates":
         """Return the states that maximise the penalised likelihood."""

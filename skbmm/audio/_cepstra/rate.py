@@ -5,17 +5,17 @@ from itertools import islice
 
 import numpy as np
 
-from ._reading import Recording
-from ._resampling import resample
-from ._spectra import emphasize, power_spectra
+from .._input.recordings import Recording
+from .._input.resampling import resample
+from .._input.spectra import emphasize, power_spectra
 
 _NARROW, _WIDE = 8000, 16000  # telephone and wide-band speech
 _N_PROBED = 16
 # Hz. Conversion from 8 kHz leaves images of the band up to about here.
 _UPPER_BAND = 4800
-# After pre-emphasis, wide-band speech is typically 15 dB weaker in the upper band
-# than below it, and converted telephone speech 55 dB weaker.
-_LEAST_UPPER_POWER = 1e-3
+# A converter leaves images of the lower band in the upper one, at least 40 dB weaker.
+_IMAGE_POWER = 1e-4
+_MASKED = 10**-4.8  # of the loudest frame: under the front end's usual floor
 
 
 def choose_rate(recordings: list[Recording], lowest_rate: float) -> int:
@@ -36,7 +36,9 @@ def choose_rate(recordings: list[Recording], lowest_rate: float) -> int:
 def _has_upper_band(recording: Recording, rate: int) -> bool:
     samples = emphasize(resample(*recording.read(), rate), 0.95, 0)
     window = np.hanning(256).astype(np.float32)
-    power = power_spectra(samples, window, 128, 256).mean(axis=0, dtype=float)
-    frequencies = np.linspace(0, rate / 2, len(power))
-    lower = power[frequencies < _NARROW / 2].mean()
-    return power[frequencies > _UPPER_BAND].mean() >= _LEAST_UPPER_POWER * lower
+    power = power_spectra(samples, window, 128, 256).astype(float)
+    bins = np.arange(power.shape[1])
+    upper = bins[bins * rate / 256 > _UPPER_BAND]
+    mirrored = np.rint(abs(_NARROW * 256 / rate - upper)).astype(int)
+    own = power[:, upper] - _IMAGE_POWER * power[:, mirrored]
+    return bool(own.mean(axis=1).max() > _MASKED * power.mean(axis=1).max())

@@ -5,13 +5,14 @@ import math
 import numpy as np
 from scipy import fft
 
-from ._channel import j_rasta_floor, rasta, remove_mean
-from ._endpoints import find_speech, strip_silence
-from ._lpc import lpc_cepstra
-from ._spectra import emphasize, mel_bands, power_spectra
+from .._input.endpoints import find_speech, level, strip_silence
+from .._input.spectra import emphasize, mel_bands, power_spectra
+from .channel import j_rasta_floor, rasta, remove_mean
+from .lpc import lpc_cepstra
 
 # Far below any recorded sound, yet its reciprocal fits in float32.
 _LEAST_POWER = 1e-25
+_MARGIN = 0.02  # seconds kept on each side of the speech, for weak onsets and releases
 
 
 class Analyzer:
@@ -70,7 +71,7 @@ class Analyzer:
         # Each step goes through all the waveforms while its code is in the cache.
         spectra = [self._spectra(samples) for samples in waveforms]
         powers = [bands @ self.mean_density for bands in spectra]
-        kept = [find_speech(p, self.hop) if self.trim else slice(None) for p in powers]
+        kept = [*map(self._kept, spectra, powers)]
         logs = [
             self._compress(bands[frames], power[frames])
             for bands, power, frames in zip(spectra, powers, kept, strict=True)
@@ -91,11 +92,18 @@ class Analyzer:
         bins = power_spectra(samples, self.window, self.step, self.n_fft)
         return bins @ self.filters if self.kind == "mfcc" else bins[:, self.bins]
 
+    def _kept(self, bands: np.ndarray, power: np.ndarray) -> slice:
+        if not self.trim:
+            return slice(None)
+        first, last = find_speech(bands, power, self.hop, self.padding // self.step)
+        margin = round(_MARGIN / self.hop)
+        return slice(max(first - margin, 0), last + margin + 1)
+
     def _compress(self, bands: np.ndarray, power: np.ndarray) -> np.ndarray:
         """Take logarithms, relative to a flat floor if there is one."""
         floors = []
         if self.dynamic_range is not None:
-            floors.append(float(power.max()) * 10 ** (-self.dynamic_range / 10))
+            floors.append(level(power, self.hop) * 10 ** (-self.dynamic_range / 10))
         if self.normalization == "j-rasta":
             # Digital silence has no noise to measure.
             floors += [j_rasta_floor(power), float(power.max()) * 1e-10]

@@ -1,69 +1,62 @@
 """Recordings, as files or as waveforms, checked and brought to one form."""
 
+import io
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from .decoding import Decoding, decode
 
 MAX_RATE = 1_000_000
 _MAX_CHANNELS = 64
 # Beyond this, a power spectrum would overflow float32.
 _MAX_AMPLITUDE = 1e12
-# Recorders that write to a pipe cannot go back to fill in the size, and leave a
-# placeholder near 2**31 or 2**32.
-_UNKNOWN_SIZE = 0x7F000000
-_CLAIMED_SIZE = re.compile(
-    r"^\s*(?:data|SSND|Data Size|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.M
-)
+_LONGEST_PATH = 4096  # bytes
+_INVERTED = -0.5  # a channel's correlation with the loudest, below which it is flipped
 
 
 @dataclass(frozen=True)
 class AudioFile:
-    """A recording in any format that soundfile reads."""
+    """A recording in a file, or in the bytes of one."""
 
-    path: str
+    source: str | bytes
+    name: str
     max_duration: float
-
-    @property
-    def name(self) -> str:
-        return f"'{self.path}'"
 
     def sample_rate(self) -> int:
         """Read the rate from the header alone."""
-        with self._open() as file:
-            return file.samplerate
+        with self.open() as decoding:
+            return decoding.rate
 
     def read(self) -> tuple[np.ndarray, float]:
         """Return the samples, as mono float32, and their rate."""
-        with self._open() as file:
-            samples = file.read(file.frames, dtype="float32")
-            if _is_truncated(file, len(samples)):
-                raise ValueError(f"{self.name} is truncated: part of it is missing.")
-            return _to_mono(samples, self.name), file.samplerate
+        blocks, n_samples = [], 0
+        with self.open() as decoding:
+            for block in decoding.blocks:
+                blocks.append(block)
+                n_samples += len(block)
+                _check_size(self.name, n_samples, decoding.rate, self.max_duration)
+        _check_size(self.name, n_samples, decoding.rate, self.max_duration)
+        return to_mono(np.concatenate(blocks), self.name), decoding.rate
 
     @contextmanager
-    def _open(self) -> Iterator[Any]:
-        soundfile = _import_soundfile()
-        try:
-            with soundfile.SoundFile(os.fsencode(self.path)) as file:
-                _check_size(self.name, file.frames, file.samplerate, self.max_duration)
-                yield file
-        # soundfile raises TypeError for a ".raw" file, which has no header.
-        except (soundfile.LibsndfileError, TypeError) as error:
-            # Python's error says more than libsndfile's "System error", if it has one.
-            with open(self.path, "rb") as raw:
-                if not raw.read(1):
-                    raise ValueError(f"{self.name} is an empty file.") from None
-            raise ValueError(
-                f"{self.name} is damaged, truncated or not in an audio format that "
-                "soundfile reads, such as WAV, FLAC, MP3 or Ogg. "
-                f"({getattr(error, 'error_string', error)})"
-            ) from error
+    def open(self) -> Iterator[Decoding]:
+        source = self.source
+        with (
+            io.BytesIO(source)
+            if isinstance(source, bytes)
+            else open(source, "rb") as file,
+            decode(
+                file if file.seekable() else io.BytesIO(file.read()), self.name
+            ) as decoding,
+        ):
+            n_samples = 1 if decoding.n_samples is None else decoding.n_samples
+            _check_size(self.name, n_samples, decoding.rate, self.max_duration)
+            yield decoding
 
 
 @dataclass(frozen=True)
@@ -84,20 +77,21 @@ class Waveform:
         if samples.dtype.kind in "iu" and samples.itemsize <= 4:
             full_scale = 2.0 ** (8 * samples.itemsize - 1)
             samples = samples / full_scale - (samples.dtype.kind == "u")
-        return _to_mono(samples, self.name), self.rate
+        return to_mono(samples, self.name), self.rate
 
 
 Recording = AudioFile | Waveform
+_FILES = str, os.PathLike, bytes, bytearray, memoryview
 
 
 def as_recordings(
     X: Any, sample_rate: float | None, max_duration: float
 ) -> list[Recording]:
     """Check the user's collection of paths or waveforms, and open no file yet."""
-    if _is_path(X):
+    if isinstance(X, _FILES) or hasattr(X, "read"):
         raise ValueError(
-            f"Expected several recordings, but got the one path {X!r}. Wrap a file in "
-            "a list, or list a folder with skbmm.datasets.load_recordings."
+            f"Expected several recordings, but got the one file {X!r:.200}. Wrap a "
+            "file in a list, or list a folder with skbmm.datasets.load_recordings."
         )
     if getattr(X, "ndim", None) == 2:
         X = _table_rows(np.asarray(X))
@@ -105,10 +99,8 @@ def as_recordings(
         raise ValueError(
             f"Expected a list of paths or waveforms, got {type(X).__name__}."
         )
-    recordings: list[Recording] = [
-        AudioFile(os.fsdecode(item), max_duration)
-        if _is_path(item)
-        else _as_waveform(item, f"recording {k}", sample_rate, max_duration)
+    recordings = [
+        as_recording(item, f"recording {k}", sample_rate, max_duration)
         for k, item in enumerate(X)
     ]
     if not recordings:
@@ -116,8 +108,37 @@ def as_recordings(
     return recordings
 
 
-def _is_path(item: Any) -> bool:
-    return isinstance(item, str | bytes | os.PathLike)
+def as_recording(
+    item: Any, name: str, sample_rate: float | None, max_duration: float
+) -> Recording:
+    """Check a path, a file's bytes, a file object or a waveform."""
+    if isinstance(item, Recording):
+        return item
+    if hasattr(item, "read"):
+        if isinstance(path := getattr(item, "name", None), str):
+            name = f"'{path}'"
+        return AudioFile(_contents(item, name), name, max_duration)
+    if not isinstance(item, _FILES):
+        return _as_waveform(item, name, sample_rate, max_duration)
+    if not isinstance(item, str | os.PathLike):
+        item = bytes(item)
+        if len(item) > _LONGEST_PATH or not os.path.exists(item):
+            return AudioFile(item, name, max_duration)
+    path = os.fsdecode(item)
+    return AudioFile(path, f"'{path}'", max_duration)
+
+
+def _contents(file: Any, name: str) -> bytes:
+    """Read a whole file, and leave it as it was for the next call."""
+    if isinstance(file, io.TextIOBase):
+        raise ValueError(f"{name} is open as text. Open it with the mode 'rb'.")
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return file.read()
+    position = file.tell()
+    file.seek(0)
+    contents = file.read()
+    file.seek(position)
+    return contents
 
 
 def _table_rows(table: np.ndarray) -> np.ndarray:
@@ -140,7 +161,7 @@ def _as_waveform(
     except ValueError as error:
         raise ValueError(
             f"Expected {name} to be a path or an array of samples. Pass a waveform "
-            "alone, and its rate as SpeechFeatures(sample_rate=...)."
+            "alone, and its rate as the estimator's sample_rate=."
         ) from error
     if samples.ndim == 0:
         raise ValueError(
@@ -156,8 +177,8 @@ def _as_waveform(
         )
     if rate is None:
         raise ValueError(
-            f"A waveform such as {name} does not carry its rate. Give it in Hz, as in "
-            "SpeechFeatures(sample_rate=16000)."
+            f"A waveform such as {name} does not carry its rate. Give it to the "
+            "estimator in Hz, as in sample_rate=16000."
         )
     _check_size(name, len(samples) if samples.size else 0, rate, max_duration)
     return Waveform(samples, rate, name)
@@ -170,47 +191,22 @@ def _check_size(name: str, n_samples: int, rate: float, max_duration: float) -> 
         raise ValueError(f"The rate of {name} is {rate} Hz; the limit is {MAX_RATE}.")
     if n_samples > max_duration * rate:
         raise ValueError(
-            f"The length of {name} is {n_samples / rate:.6g} s, over the limit of "
+            f"The length of {name} is over the limit of "
             f"{max_duration:g} s. Cut it into words, or raise max_duration."
         )
 
 
-def _to_mono(samples: np.ndarray, name: str) -> np.ndarray:
+def to_mono(samples: np.ndarray, name: str) -> np.ndarray:
+    """Average the channels, with any that is wired the wrong way round put right."""
     if not np.abs(samples).max() <= np.float64(_MAX_AMPLITUDE):
         raise ValueError(
             f"Some samples of {name} are NaN, infinite or beyond {_MAX_AMPLITUDE:g}."
         )
     samples = samples.astype(np.float32, copy=False)
-    if samples.ndim == 1:
-        return samples
-    # Much faster than a mean along the short axis.
-    return samples @ np.full(samples.shape[1], 1 / samples.shape[1], dtype=np.float32)
-
-
-def _is_truncated(file: Any, n_read: int) -> bool:
-    """Tell whether the file promised more audio than it held."""
-    if n_read < file.frames:
-        # Without one of these tags, an MP3 file's length is only an estimate.
-        if file.format == "MP3" and n_read:
-            content = Path(os.fsdecode(file.name)).read_bytes()
-            return b"Xing" in content or b"Info" in content
-        return True
-    # libsndfile reads what is left of a cut file, and says so only in its log.
-    log = file.extra_info
-    if file.format == "OGG":
-        return "Junk after the last page" in log
-    return any(
-        int(found) + 1 < int(claimed) < _UNKNOWN_SIZE  # a pad byte is often left out
-        for claimed, found in _CLAIMED_SIZE.findall(log)
-    )
-
-
-def _import_soundfile() -> Any:
-    try:
-        import soundfile
-    except ImportError as error:
-        raise ImportError(
-            "Reading audio files needs soundfile: pip install 'skbmm[audio]'. "
-            "Waveforms with sample_rate= work without it."
-        ) from error
-    return soundfile
+    if samples.ndim == 1 or samples.shape[1] == 1:
+        return samples.reshape(-1)
+    covariances = np.cov(samples.T, bias=True)
+    powers = covariances.diagonal()
+    limits = _INVERTED * np.sqrt(powers * powers.max())
+    signs = np.where(covariances[powers.argmax()] < limits, -1, 1)
+    return np.einsum("ij,j", samples, (signs / len(signs)).astype(np.float32))

@@ -1,0 +1,72 @@
+"""Format version 2: the estimators of recordings. See `schema` for the rules."""
+
+from typing import Any
+
+import numpy as np
+
+from .._estimators.base import result_of
+from .._estimators.classifier import BaseHMMClassifier
+from ..audio._encoder.whisper import Dense, Layer, Whisper
+from ..audio._encoder_features import Encoder
+from ..audio._words.training import Recognition
+from .fields import Array, Many, Maybe, Part, Scalar, Value, require
+
+_LARGEST = 1e12  # so that single precision cannot overflow
+
+_DENSE = Part(
+    Dense,
+    weights=Array("i", "outputs inputs"),
+    factors=Array("f", "outputs", low=0, high=_LARGEST),
+    biases=Array("f", "outputs", low=-_LARGEST, high=_LARGEST),
+)
+
+
+def _encoder(**parts: Any) -> Encoder:
+    """Join the parts, and prove on one frame that their sizes fit."""
+    encoder = Encoder(**parts)
+    silence = np.zeros((2, encoder.network.n_bands), dtype=np.float32)
+    frames = encoder.reduced(encoder.network.encode([silence])).values
+    require(np.isfinite(frames).all(), "the encoder gives no numbers")
+    return encoder
+
+
+ENCODER = Part(
+    _encoder,
+    network=Part(
+        Whisper,
+        first=_DENSE,
+        second=_DENSE,
+        layers=Many(
+            Part(
+                Layer,
+                attention_in=_DENSE,
+                attention_out=_DENSE,
+                perceptron_in=_DENSE,
+                perceptron_out=_DENSE,
+                padding=Array("f", "frames columns", low=-_LARGEST, high=_LARGEST),
+            ),
+            "layers",
+        ),
+        n_heads=Scalar(int, 1),
+    ),
+    reduction=Maybe(_DENSE),
+)
+
+
+def _recognition(**parts: Any) -> Recognition:
+    steps = Recognition(**parts)
+    require(
+        len(steps.slopes) == len(result_of(steps.classifier).classes), "a line a word"
+    )
+    return steps
+
+
+RECOGNITION = Part(
+    _recognition,
+    features=Value(lambda step: hasattr(step, "transform")),
+    rate=Scalar(int, 8000, 16000),
+    classifier=Value(lambda step: isinstance(step, BaseHMMClassifier)),
+    slopes=Array("f", "words", low=0),
+    offsets=Array("f", "words"),
+    threshold=Scalar(float),
+)

@@ -1,0 +1,1 @@
+"""Teach a fitted model more examples or more words, without its training data."""

@@ -1,0 +1,158 @@
+"""The recipe behind `partial_fit`: maximum a posteriori EM, from the present model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..._data.tables import record_array
+from ..._hmm.corpus import Corpus
+from ..._hmm.model import Model, Purpose
+from ..._hmm.scoring import best_paths, log_likelihoods
+from ..._hmm.training import Paths, gather
+from ..._hmm.workers import Workers
+from .. import first_paths
+from ..buried.links import state_names
+from ..calibration import Calibration
+from ..fitted import FittedModel
+from ..lengths import fit_lengths
+from ..task import Task
+from .gaussians import GaussianLearner
+from .growing import Grown, grow
+from .symbols import SymbolLearner
+
+# What `fit` learned of a word counts as at most so many examples for each new one.
+# Otherwise a few takes by a new speaker would be lost among hundreds. Examples that
+# were added keep their full weight, so a long run of small calls forgets little.
+_PAST_PER_EXAMPLE = 4.0
+_ASSUMED_EXAMPLES = 50.0  # a word, where a file of release 0.1.0 does not say
+_N_PASSES = 4
+
+
+def examples_of(fitted: FittedModel) -> np.ndarray:
+    """Return each word's examples, and those that it will not forget, as (2, words)."""
+    if fitted.examples is not None:
+        return fitted.examples
+    priors = fitted.calibration.priors
+    return np.array([_ASSUMED_EXAMPLES * priors / priors.mean(), 0 * priors])
+
+
+def update(
+    fitted: FittedModel, task: Task, alpha: float | None, workers: Workers
+) -> FittedModel:
+    """Learn from a task whose vocabulary holds the model's. `alpha` is for symbols."""
+    corpus, n_words = task.corpus, len(task.priors)
+    grown = graphs, old_words, old_states = grow(fitted, task)
+    seen, held = np.where(old_words < 0, 0.0, examples_of(fitted)[:, old_words])
+    n_new = np.bincount(corpus.words, minlength=n_words)
+    added = np.bincount(corpus.words, corpus.weights, n_words)
+    past = np.minimum(seen, np.maximum(held, _PAST_PER_EXAMPLE * n_new))
+    past = np.where(n_new > 0, past, seen)
+
+    sizes = np.diff(graphs.node_offsets)
+    lengths = np.exp(fitted.calibration.log_lengths[0, old_words])
+    node_frames = np.repeat(past * lengths / sizes, sizes)
+    state_frames = np.bincount(graphs.states, node_frames, graphs.n_states)
+    starts, arcs = graphs.expected_counts(past, node_frames)
+
+    learner = (
+        GaussianLearner(fitted, grown, state_frames, corpus, workers)
+        if task.alphabet is None
+        else SymbolLearner(fitted, grown, state_frames, task.alphabet, alpha)
+    )
+    model = Model(graphs, learner.states)
+    if (old_states < 0).any():
+        paths = _first_paths(fitted, grown, corpus, learner.describe, workers)
+        model = Model(graphs, learner.started(model, corpus, paths, workers))
+    for _ in range(_N_PASSES):
+        counts = gather(model, corpus, workers)
+        model = Model(
+            graphs.updated(starts + counts.starts, arcs + counts.arcs),
+            learner.updated(counts.states),
+        )
+    return replace(
+        fitted,
+        model=learner.finished(model, corpus, workers),
+        classes=task.vocabulary.classes,
+        units=task.vocabulary.units,
+        calibration=_calibration(fitted, task, old_words, seen, past, added),
+        examples=np.array([seen + added, np.where(n_new > 0, past + added, held)]),
+        alphabet=task.alphabet,
+        links=None
+        if fitted.links is None
+        else _link_table(fitted, task, grown, learner.sources),
+    )
+
+
+def _first_paths(
+    fitted: FittedModel,
+    grown: Grown,
+    corpus: Corpus,
+    describe: Callable[[np.ndarray], np.ndarray],
+    workers: Workers,
+) -> Paths:
+    """Guess at an alignment, in which the old model finds the silence."""
+    graphs, model = grown.graphs, fitted.model
+    if graphs.is_ergodic:
+        return first_paths.clusters(graphs, corpus, describe)
+    if not graphs.silence:
+        return first_paths.equal_stretches(graphs, corpus)
+    places, lasts = [], np.diff(model.graphs.node_offsets) - 1
+    for _, chunk in corpus.chunks:
+        scores = log_likelihoods(
+            model, chunk.packed, "viterbi", Purpose.DECIDING, workers
+        )
+        words = scores.argmax(axis=1)
+        paths = zip(
+            best_paths(model, chunk.packed, words, workers), lasts[words], strict=True
+        )
+        places.append(
+            np.concatenate([(p > 0).astype(np.uint8) + (p == n) for p, n in paths])
+        )
+    return first_paths.even_between_silences(graphs, corpus, places)
+
+
+def _calibration(
+    fitted: FittedModel,
+    task: Task,
+    old_words: np.ndarray,
+    seen: np.ndarray,
+    past: np.ndarray,
+    added: np.ndarray,
+) -> Calibration:
+    old = fitted.calibration
+    share = added / np.maximum(past + added, 1e-300)
+    log_lengths = share * fit_lengths(task.corpus, len(added))[0]
+    log_lengths += (1 - share) * old.log_lengths[:, old_words]
+    biases, rates = old.biases, old.wild_rates
+    if biases is not None:  # they follow the words' numbers of examples
+        before = examples_of(fitted)[0]
+        order = np.argsort(before)
+        biases = np.interp(seen + added, before[order], biases[order])
+    if rates is not None:
+        usual = rates.rates.mean(axis=1, keepdims=True)
+        rates = replace(
+            rates, rates=np.where(old_words < 0, usual, rates.rates[:, old_words])
+        )
+    return replace(
+        old,
+        priors=task.priors,
+        log_lengths=log_lengths,
+        biases=biases,
+        wild_rates=rates,
+    )
+
+
+def _link_table(
+    fitted: FittedModel, task: Task, grown: Grown, sources: np.ndarray
+) -> np.recarray:
+    """Give each state the rows of the old one that it comes from."""
+    table, old = fitted.links, fitted.model.states
+    assert table is not None
+    states, *where = np.nonzero(old.parents[sources] >= 0)
+    rows = (np.cumsum(old.parents >= 0) - 1).reshape(old.parents.shape)
+    picked = table[rows[sources[states], *where]]
+    columns = {name: picked[name] for name in table.dtype.names or ()}
+    vocabulary = task.vocabulary
+    names = state_names(grown.graphs, states, vocabulary.units, vocabulary.is_shared)
+    return record_array(**columns | names)
