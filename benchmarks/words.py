@@ -40,6 +40,10 @@ def averaged(examples, labels, tests):
 
 def warped(examples, labels, tests):
     """The nearest example by dynamic time warping, on cosine distances."""
+    scaler = StandardScaler().fit(np.concatenate(list(examples)))
+    examples, tests = (
+        [(x - scaler.mean_) / scaler.scale_ for x in X] for X in (examples, tests)
+    )
     units = [x / np.linalg.norm(x, axis=1, keepdims=True) for x in examples]
     lengths, guesses = np.array([*map(len, units)]), []
     padded = np.stack([np.pad(x, [(0, lengths.max() - len(x)), (0, 0)]) for x in units])
@@ -133,7 +137,7 @@ def rejection():
 
 def updates():
     X, y, folds, *_ = spoken("fsdd")
-    adapted, added = [], []
+    adapted = []
     for seed, (train, own) in enumerate(folds):
         random, model = (
             np.random.default_rng(seed),
@@ -148,11 +152,15 @@ def updates():
             adapted.append([1 - m.score(X[test], y[test]) for m in (model, later)])
     show("Error before and after", "before", "after", "the new word")
     show("A take a word by a new speaker, MFCC", *100 * np.mean(adapted, axis=0))
-    X, y, *_ = corpus = spoken("speech_commands")
-    for features in ("encoder", "mfcc"):
-        added.clear()
-        for seed, (train, test) in enumerate(folds_of(corpus, 10)):
-            is_new = y == np.unique(y)[seed % 10]
+    for name, features, n_examples in [
+        ("speech_commands", "encoder", 10),
+        ("fsdd", "mfcc", 40),
+        ("speech_commands", "mfcc", 10),
+    ]:
+        X, y, *_ = corpus = spoken(name)
+        added = []
+        for seed, (train, test) in enumerate(folds_of(corpus, n_examples)[:10]):
+            is_new = y == np.unique(y)[seed]
             (old, new), (rest, own) = (
                 (r[~is_new[r]], r[is_new[r]]) for r in (train, test)
             )
@@ -160,9 +168,7 @@ def updates():
             before = model.score(X[rest], y[rest])
             model.partial_fit(X[new], y[new])
             added.append([before, *(model.score(X[r], y[r]) for r in (rest, own))])
-        show(
-            f"Nine words given a tenth, {features}", *100 - 100 * np.mean(added, axis=0)
-        )
+        show(f"A tenth word: {name}, {features}", *100 - 100 * np.mean(added, axis=0))
 
 
 if __name__ == "__main__":

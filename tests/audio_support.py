@@ -1,6 +1,9 @@
 """Synthetic words: a buzz through two resonances that jump from vowel to vowel."""
 
+import json
+
 import numpy as np
+import pytest
 from scipy import signal
 
 RATE = 16000
@@ -28,3 +31,50 @@ def vocabulary(n_each, seed=0):
     """Return `n_each` waveforms of each word, and their labels."""
     labels = np.arange(3 * n_each) % 3
     return [say(word, seed + k) for k, word in enumerate(labels)], labels
+
+
+def talk(words, gap=0.4, noise=1e-3, seed=50):
+    """Return words in a row, in faint noise, and when each starts and ends."""
+    parts = [np.zeros(RATE // 2)]
+    for k, word in enumerate(words):
+        parts += [say(word, seed + k), np.zeros(round(gap * RATE))]
+    times = np.cumsum([*map(len, parts)])[:-1].reshape(-1, 2) / RATE
+    samples = np.concatenate([*parts, parts[0]])
+    return samples + noise * np.random.default_rng(seed).normal(
+        size=len(samples)
+    ), times
+
+
+def stand_in_whisper(folder, width=24, n_heads=3, n_layers=2, n_bands=20):
+    """Write a tiny encoder with random weights, as the hub holds a real one."""
+    safetensors = pytest.importorskip("safetensors.numpy")
+    random, tensors = np.random.default_rng(0), {}
+
+    def add(name, *shape):
+        spread = np.prod(shape[1:]) ** -0.5
+        weights = (
+            random.normal(0, spread, shape)
+            if shape[1:]
+            else random.uniform(0.5, 1.5, shape)
+        )
+        tensors[f"model.encoder.{name}.weight"] = weights.astype(np.float32)
+        tensors[f"model.encoder.{name}.bias"] = random.normal(0, 0.1, shape[0]).astype(
+            np.float32
+        )
+
+    add("conv1", width, n_bands, 3)
+    add("conv2", width, width, 3)
+    tensors["model.encoder.conv1.weight"] *= 10  # so that sound outweighs position
+    for k in range(n_layers):
+        for name in ("q_proj", "k_proj", "v_proj", "out_proj"):
+            add(f"layers.{k}.self_attn.{name}", width, width)
+        add(f"layers.{k}.self_attn_layer_norm", width)
+        add(f"layers.{k}.final_layer_norm", width)
+        add(f"layers.{k}.fc1", 2 * width, width)
+        add(f"layers.{k}.fc2", width, 2 * width)
+    config = dict(
+        model_type="whisper", encoder_layers=n_layers, encoder_attention_heads=n_heads
+    )
+    (folder / "config.json").write_text(json.dumps(config))
+    safetensors.save_file(tensors, folder / "model.safetensors")
+    return {name.removeprefix("model.encoder."): t for name, t in tensors.items()}

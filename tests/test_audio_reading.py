@@ -1,5 +1,6 @@
 """Files and waveforms in their many forms, sound and broken."""
 
+import io
 import re
 import struct
 import sys
@@ -253,3 +254,59 @@ def test_unusual_wav_files_are_read_rightly_or_refused(data_dir):
             scale = 1 if kind == "f" else 2.0 ** (8 * samples.itemsize - 1)
             expected = (samples / scale - (kind == "u")).reshape(len(samples), -1)
             assert_allclose(found, expected.mean(axis=1), atol=1e-6, err_msg=path.name)
+
+
+def test_bytes_and_file_objects_are_read_whole_and_left_as_they_were(tmp_path):
+    for path in (write(tmp_path / "a.wav"), write(tmp_path / "a.ogg")):
+        with path.open("rb") as file:
+            file.seek(5)
+            for item in (path.read_bytes(), io.BytesIO(path.read_bytes()), file, file):
+                assert_array_equal(features([item]), features([path]))
+            assert file.tell() == 5
+    with path.open() as text, pytest.raises(ValueError, match="open as text"):
+        features([text])
+    with pytest.raises(ValueError, match=r"recording 0.*not in an audio format"):
+        features([b"\1\2\3" * 99])
+
+
+def test_the_contents_choose_the_decoder_and_a_tag_need_not_be_utf8(tmp_path):
+    av = pytest.importorskip("av")
+    with av.open(file := io.BytesIO(), "w", format="mp4") as container:
+        container.metadata["title"] = "cafXX"
+        stream = container.add_stream("aac", rate=RATE)
+        frame = av.AudioFrame.from_ndarray(say(0)[None].astype("f4"), "flt", "mono")
+        frame.rate = RATE
+        container.mux([*stream.encode(frame), *stream.encode()])
+    (tmp_path / "a.wav").write_bytes(file.getvalue().replace(b"cafXX", b"caf\xe9\xff"))
+    assert len(features([tmp_path / "a.wav"])) == pytest.approx(
+        len(say(0)) / 160, abs=12
+    )
+
+
+def test_what_phones_and_browsers_write_is_the_same_word(data_dir):
+    paths, words, speakers = load_recordings(data_dir / "fsdd")
+    own = np.flatnonzero(speakers == "jackson")[1::5]
+    model = recognizer().fit(paths[own], words[own])
+    forms = [p for p in (data_dir / "audio_forms").iterdir() if p.suffix != ".md"]
+    assert model.predict(forms).tolist() == ["7"] * 13
+    samples, rate = soundfile.read(data_dir / "fsdd" / "7_jackson_0.wav")
+    for path in forms:
+        found, own_rate = AudioFile(str(path), path.name, 60).read()
+        assert len(found) / own_rate > len(samples) / rate - 0.01, path.name
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x, _: np.c_[x, -x],
+        lambda x, _: np.r_[x / 20, np.zeros(5000), 1, -1, np.zeros(2000)],
+        lambda x, noise: np.pad(x, 6000) + noise[: len(x) + 12000] * x.std() / 10**0.5,
+    ],
+    ids=["inverted channel", "click", "noise"],
+)
+def test_only_the_word_is_kept(change):
+    noise = np.random.default_rng(0).normal(size=2 * RATE)
+    found = features([change(say(0), noise)], sample_rate=RATE)
+    clean = features([say(0)], sample_rate=RATE)
+    assert len(found) == pytest.approx(len(clean), abs=6)
+    assert found[:, 0].max() == pytest.approx(clean[:, 0].max(), rel=0.3)

@@ -25,7 +25,7 @@ def test_the_level_can_be_forced():
     assert (os.environ.get("SKBMM_SIMD") or LEVELS[0]) == LEVEL
     assert vectorised.__name__.endswith(LEVEL)
     result = subprocess.run(
-        [sys.executable, "-c", "import skbmm"],
+        [sys.executable, "-c", "from skbmm import BMMClassifier"],
         env=os.environ | {"SKBMM_SIMD": "mmx"},
         capture_output=True,
         text=True,
@@ -91,6 +91,7 @@ def test_a_spoilt_model_raises_or_returns(template):
         lambda: classifier.log_likelihood(X),
         lambda: classifier.align(X, y),
         lambda: classifier.align_proba(X, y),
+        lambda: classifier.segment(X[:2]),
         lambda: classifier.stream().update(X[0]),
         lambda: classifier.sample(2, random_state=0),
     ]

@@ -200,5 +200,7 @@ def test_redundancy_by_distance_is_close_to_that_of_each_pair(after, monkeypatch
     exact = evidence.gather_evidence(model, corpus, Workers(), 2, after)
     monkeypatch.setattr(evidence, "_MOST_CANDIDATES_IN_PAIRS", 0)
     quick = evidence.gather_evidence(model, corpus, Workers(), 2, after)
-    assert_allclose(quick.information, exact.information, rtol=0.01, atol=1e-5)
+    # What a value tells of itself is infinite, but for rounding.
+    bits = [np.minimum(found.information, 8) for found in (quick, exact)]
+    assert_allclose(*bits, rtol=0.01, atol=1e-5)
     assert_allclose(quick.redundancy, exact.redundancy, rtol=0.15, atol=0.005)

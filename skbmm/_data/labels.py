@@ -35,7 +35,7 @@ def read_examples(
     weights = read_weights(sample_weight, len(sequences))
     if class_weight is not None:
         weights = weights * _class_weights(class_weight, labels, weights)
-    numbers = None if groups is None else _read_groups(groups, len(sequences))
+    numbers = None if groups is None else read_groups(groups, len(sequences))
     kept = slice(None) if weights.all() else weights > 0
     return Examples(
         sequences[kept],
@@ -67,7 +67,7 @@ def _class_weights(
     return factors
 
 
-def _read_groups(groups: Any, n_sequences: int) -> np.ndarray:
+def read_groups(groups: Any, n_sequences: int) -> np.ndarray:
     groups = np.asarray(groups)
     if groups.shape != (n_sequences,):
         raise ValueError(
@@ -86,7 +86,7 @@ def read_labels(y: Any, sequences: Sequences, name: str) -> np.ndarray:
     if given.ndim and len(given) and np.size(given[0]) == sequences.lengths[0] > 1:
         raise ValueError(
             f"{name} takes one label for each sequence, but y has a label for each "
-            "frame. Cut the recordings where their label changes."
+            "frame. HMMSegmenter learns from those."
         )
     if given.dtype.kind in "Of" and not (present := is_present(given)).all():
         raise ValueError(f"Input y contains NaN: label {present.argmin()} is missing.")

@@ -8,7 +8,7 @@ from .._data.parameters import same_value
 from .._hmm.workers import Workers
 from .._recipes.buried.bmm import Selection, fit_buried, fit_selected
 from .._recipes.caching import Cache
-from .._recipes.fitted import FittedModel
+from .._recipes.fitted import FittedModel, Recipe
 from . import settings
 from .classifier import BaseHMMClassifier
 from .linked_sequences import LinkedSequences
@@ -154,11 +154,14 @@ class BMMClassifier(BaseHMMClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _recipe(self) -> Recipe:
+        own, cache = settings.read_buried(self), Cache(self.memory)
+        return lambda task, workers: fit_buried(task, own, workers, cache)
+
     def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel:
-        own = settings.read_buried(self)
         if not isinstance(examples.sequences, LinkedSequences):
-            task = settings.read_task(self, examples, workers)
-            return fit_buried(task, own, workers, Cache(self.memory))
+            return super()._run_recipe(examples, workers)
+        settings.read_buried(self)  # even what the selector overrides must be valid
         selection = examples.sequences.selection
         self._refuse_conflicts(selection)
         hmm = SimpleNamespace(**selection.hmm_parameters)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from .._data.grammar import read_grammar
 from .._data.labels import Examples, class_indices, read_examples
 from .._data.parameters import check_number
 from .._data.reading import InputForm
@@ -17,8 +18,9 @@ from .._hmm.packed import Packed
 from .._hmm.workers import Workers
 from .._parallel import Pool
 from .._recipes import sampling
-from .._recipes.fitted import FittedModel
+from .._recipes.fitted import FittedModel, Recipe
 from .._recipes.rejection import confidence
+from .._recipes.segmenting import Segment, find_spans, with_confidence, word_search
 from .._recipes.sizing import check_lattice
 from .._recipes.updating.update import update
 from . import settings
@@ -119,7 +121,10 @@ class BaseHMMClassifier(
         return self._keep(self._form, fitted)
 
     @abstractmethod
-    def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel: ...
+    def _recipe(self) -> Recipe: ...
+
+    def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel:
+        return self._recipe()(settings.read_task(self, examples, workers), workers)
 
     def _keep(self, form: InputForm, result: FittedModel) -> Self:
         self.classes_, self.class_prior_ = result.classes, result.calibration.priors
@@ -241,6 +246,31 @@ class BaseHMMClassifier(
         check_lattice(self._result.model.graphs, packed)
         with Pool(self.n_jobs) as workers:
             return scoring.posteriors(self._result.model, packed, words, workers)
+
+    def segment(self, X: Any, grammar: Any = None) -> list[list[Segment]]:
+        """Find the classes in sequences that hold several, one after another.
+
+        Frames that silence or the spread of all training frames explains better than
+        any class are left out.
+
+        Parameters
+        ----------
+        X : sequences
+        grammar : list of lists of labels, default=None
+            The classes allowed in each place: ``[digits] * 4`` is a PIN. A sequence
+            too short for all the places gets the first ones. By default, any classes
+            may come in any order.
+
+        Returns
+        -------
+        list of list of Segment
+            For each sequence, its segments in order, in frames.
+        """
+        packed, fitted = self._encode(X), self._result
+        search = word_search(fitted, read_grammar(grammar, fitted.classes))
+        with Pool(self.n_jobs) as workers:
+            found = find_spans(search, packed, workers)
+            return with_confidence(fitted, found, packed, self.algorithm, workers)
 
     def _deviance(self, X: Any, y: Any) -> tuple[float, int]:
         packed, words = self._read_with_words(X, y)

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from .._data.labels import Examples
-from .._hmm.workers import Workers
 from .._recipes.discrete import fit_discrete
-from .._recipes.fitted import FittedModel
+from .._recipes.fitted import Recipe
 from . import settings
 from .base import one_or_list, result_of
 from .classifier import BaseHMMClassifier
@@ -131,8 +129,9 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         """How many earlier symbols an emission depends on."""
         return result_of(self).model.states.lag_range[0]
 
-    def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel:
+    def _recipe(self) -> Recipe:
         alpha, order = settings.read_alpha(self), settings.read_order(self)
         procedure = settings.read_procedure(self)
-        task = settings.read_task(self, examples, workers)
-        return fit_discrete(task, alpha, order, procedure, workers)
+        return lambda task, workers: fit_discrete(
+            task, alpha, order, procedure, workers
+        )

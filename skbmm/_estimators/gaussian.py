@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from .._data.labels import Examples
-from .._hmm.workers import Workers
-from .._recipes.fitted import FittedModel
+from .._recipes.fitted import Recipe
 from .._recipes.gaussian.hmm import fit_gaussian
 from . import settings
 from .classifier import BaseHMMClassifier
@@ -128,10 +126,6 @@ class GMMHMMClassifier(BaseHMMClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _run_recipe(self, examples: Examples, workers: Workers) -> FittedModel:
-        mixtures, procedure = (
-            settings.read_mixtures(self),
-            settings.read_procedure(self),
-        )
-        task = settings.read_task(self, examples, workers)
-        return fit_gaussian(task, mixtures, procedure, workers)
+    def _recipe(self) -> Recipe:
+        own = settings.read_mixtures(self), settings.read_procedure(self)
+        return lambda task, workers: fit_gaussian(task, *own, workers)

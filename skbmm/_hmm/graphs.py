@@ -43,6 +43,9 @@ class WordGraphs(Immutable):
     groups: np.ndarray
     unit_sizes: np.ndarray  # the pool of states holds the units in turn
     silence: bool  # if so, the pool's last state is silence
+    # (states,), the chance a frame of leaving a word that ends in the state. Only a
+    # search for several words needs it. Models of release 0.1.0 have none.
+    leaving: np.ndarray | None = None
 
     @property
     def n_words(self) -> int:
@@ -90,11 +93,32 @@ class WordGraphs(Immutable):
     def nodes(self, word: int) -> slice:
         return slice(self.node_offsets[word], self.node_offsets[word + 1])
 
+    def own_nodes(self, word: int) -> slice:
+        """Return which of a word's nodes are not silence."""
+        size = self.node_offsets[word + 1] - self.node_offsets[word]
+        return slice(int(self.silence), size - self.silence)
+
+    @property
+    def _is_silent(self) -> np.ndarray:
+        return self.silence & (self.states == self.n_states - 1)
+
+    @property
+    def is_last(self) -> np.ndarray:
+        """Whether each node may be its word's last, silence aside."""
+        return (self.end > 0) & ~self._is_silent
+
+    @property
+    def _arc_ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each arc's source and target, among all nodes."""
+        targets = np.arange(len(self.states)).repeat(np.diff(self.arc_offsets))
+        firsts = self.node_offsets[:-1].repeat(np.diff(self.node_offsets))
+        return firsts[targets] + self.sources, targets
+
     def arcs(self, word: int) -> slice:
         nodes = self.nodes(word)
         return slice(self.arc_offsets[nodes.start], self.arc_offsets[nodes.stop])
 
-    def _arrays(
+    def arrays(
         self, word: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Return a word's start and end, and its arcs' sources, targets and chances."""
@@ -110,7 +134,7 @@ class WordGraphs(Immutable):
 
     def matrices(self, word: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return a word's start, transition (from, to) and end probabilities."""
-        start, end, sources, targets, probabilities = self._arrays(word)
+        start, end, sources, targets, probabilities = self.arrays(word)
         transitions = np.zeros((len(start), len(start)))
         transitions[sources, targets] = probabilities
         return start, transitions, end
@@ -128,7 +152,7 @@ class WordGraphs(Immutable):
     def _stopping_table(self) -> np.ndarray:
         most = max(_MOST_STOPPING_CHANCES // self.n_words, 1)
         columns = [
-            chains.log_stopping_chances(*self._arrays(word), most)
+            chains.log_stopping_chances(*self.arrays(word), most)
             for word in range(self.n_words)
         ]
         table = np.empty((max(map(len, columns)), self.n_words))
@@ -144,7 +168,27 @@ class WordGraphs(Immutable):
         np.add.at(counts, self.start_factors.ravel(), np.repeat(start_counts, 2))
         np.add.at(counts, self.arc_factors.ravel(), np.repeat(arc_counts, 2))
         choices = _normalise(counts[:-2], self.groups)
-        return replace(self, choices=_normalise(choices + blend, self.groups))
+        left, frames = self.leaving_counts(start_counts, arc_counts)
+        return replace(
+            self,
+            choices=_normalise(choices + blend, self.groups),
+            leaving=left / frames,
+        )
+
+    def leaving_counts(
+        self, start_counts: np.ndarray, arc_counts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return how often a word ended in each state, and how often it could have."""
+        (sources, targets), n_nodes = self._arc_ends, len(self.states)
+        frames = start_counts + np.bincount(targets, arc_counts, n_nodes)
+        stayed = np.bincount(sources, arc_counts * ~self._is_silent[targets], n_nodes)
+        left, stayed = PSEUDO_COUNT + np.array(
+            [
+                np.bincount(self.states, n * self.is_last, self.n_states)
+                for n in (np.maximum(frames - stayed, 0), stayed)
+            ]
+        )
+        return left, left + stayed
 
     def expected_counts(
         self, examples: np.ndarray, frames: np.ndarray
@@ -153,11 +197,10 @@ class WordGraphs(Immutable):
 
         Each word has so many `examples`, and each node so many `frames`.
         """
-        sizes, degrees = np.diff(self.node_offsets), np.diff(self.arc_offsets)
-        firsts = np.repeat(self.node_offsets[:-1], sizes).repeat(degrees)
+        sizes, (sources, _) = np.diff(self.node_offsets), self._arc_ends
         return (
             np.repeat(examples, sizes) * self._products(self.start_factors),
-            frames[firsts + self.sources] * self._products(self.arc_factors),
+            frames[sources] * self._products(self.arc_factors),
         )
 
     def log_prior(self) -> float:

@@ -37,6 +37,11 @@ def spread_evenly(total: int, size: int) -> np.ndarray:
     )
 
 
+def scrambled(size: int) -> np.ndarray:
+    """Return the numbers under `size` in a fixed order that parts all neighbours."""
+    return np.argsort(np.arange(size) * _GOLDEN_RATIO % 1)
+
+
 def split_by_size(sizes: np.ndarray, budget: int) -> list[slice]:
     """Cut items into runs of about equal total size, near or under `budget`."""
     total = int(sizes.sum())

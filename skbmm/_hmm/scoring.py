@@ -64,11 +64,12 @@ def state_scores(states: ScoringStates, packed: Packed, workers: Workers) -> Pac
     take as frames.
     """
     jobs = [(chunk,) for _, chunk in packed.chunks()]
-    scores = np.concatenate(list(workers.map(_score_states, states, jobs)))
+    scores = np.concatenate(list(workers.map(score_states, states, jobs)))
     return Packed(scores, offsets_of(packed.lengths), packed.lengths)
 
 
-def _score_states(states: ScoringStates, packed: Packed) -> np.ndarray:
+def score_states(states: ScoringStates, packed: Packed) -> np.ndarray:
+    """Do one job of `state_scores`."""
     return vectorised.score_states(
         states.compiled, *states.arrays(packed), Purpose.DECIDING
     )

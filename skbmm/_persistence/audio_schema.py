@@ -6,9 +6,11 @@ import numpy as np
 
 from .._estimators.base import result_of
 from .._estimators.classifier import BaseHMMClassifier
+from .._estimators.gaussian import GMMHMMClassifier
 from ..audio._encoder.whisper import Dense, Layer, Whisper
 from ..audio._encoder_features import Encoder
-from ..audio._words.training import Recognition
+from ..audio._words.finder import Finder
+from ..audio._words.recognition import Recognition
 from .fields import Array, Many, Maybe, Part, Scalar, Value, require
 
 _LARGEST = 1e12  # so that single precision cannot overflow
@@ -64,9 +66,13 @@ def _recognition(**parts: Any) -> Recognition:
 RECOGNITION = Part(
     _recognition,
     features=Value(lambda step: hasattr(step, "transform")),
-    rate=Scalar(int, 8000, 16000),
     classifier=Value(lambda step: isinstance(step, BaseHMMClassifier)),
     slopes=Array("f", "words", low=0),
     offsets=Array("f", "words"),
     threshold=Scalar(float),
+    finder=Part(
+        Finder,
+        classifier=Value(lambda step: isinstance(step, GMMHMMClassifier)),
+        top=Scalar(float, 3000, 8000),
+    ),
 )

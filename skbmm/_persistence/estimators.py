@@ -17,6 +17,7 @@ from .._estimators.classifier import BaseHMMClassifier
 from .._estimators.discrete import DiscreteHMMClassifier
 from .._estimators.ensemble import HMMEnsembleClassifier
 from .._estimators.gaussian import GMMHMMClassifier
+from .._estimators.segmenter import HMMSegmenter
 from .._estimators.selector import DependencySelector
 from .._estimators.settings import check_scoring
 from .._estimators.tyer import CodewordTyer
@@ -57,6 +58,7 @@ _KINDS = {
     "BMMClassifier": _ours(BMMClassifier, schema.BURIED_MODEL),
     "DiscreteHMMClassifier": _ours(DiscreteHMMClassifier, schema.DISCRETE_MODEL),
     "HMMEnsembleClassifier": _ours(HMMEnsembleClassifier, signal_schema.ENSEMBLE),
+    "HMMSegmenter": _ours(HMMSegmenter, schema.SEGMENTER),
     "SignalFeatures": _ours(SignalFeatures, signal_schema.FEATURE_VIEW),
     "DependencySelector": _ours(DependencySelector, schema.SELECTION),
     "CodewordTyer": _ours(CodewordTyer, schema.TYING),
@@ -148,6 +150,7 @@ def _try_out(estimator: Any) -> None:
     elif isinstance(estimator, WordRecognizer):
         probe = copy.copy(estimator).set_params(verbose=0, sample_rate=16000)
         probe.score_samples([np.zeros(2)])
+        probe.transcribe(np.zeros(1000))
     elif isinstance(estimator, Deltas):
         estimator.transform([np.zeros((1, estimator.n_features_in_))])
     elif isinstance(estimator, StandardScaler):

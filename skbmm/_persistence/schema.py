@@ -6,7 +6,7 @@ is renamed, point its field at the new one with ``.at``.
 Shared axes: D features, W classes, U units, S states.
 """
 
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -31,12 +31,13 @@ from .._recipes.calibration import Calibration
 from .._recipes.codebooks import Codebooks
 from .._recipes.fitted import FittedModel
 from .._recipes.scaling import normalise
+from .._recipes.segmenter import Segmenter
 from .._recipes.settings import Choices
 from .._recipes.stages import History
 from .._recipes.tying import Tying
 from .._recipes.wild_rates import WildRates
-from .fields import Array, Field, Many, Maybe, Part, Scalar, Value, require
-from .values import Encoder
+from .fields import Array, Field, Many, Maybe, Part, Scalar, Sizes, Value, require
+from .values import Decoder, Encoder
 
 LABELS = "biufUSOMm"
 _LINK_COLUMNS = "label", "state", "feature", "parent", "lag", "utility", "information"
@@ -71,6 +72,7 @@ ARCS = Part(
     groups=Array("i", "choices", low=0),
     unit_sizes=Array("i", "U", low=1),
     silence=Scalar(bool),
+    leaving=Maybe(Array("f", "pool", low=0, high=1)),
 )
 
 SCALER = Part(
@@ -170,9 +172,13 @@ def _fitted(graphs: WordGraphs, states: Any, **parts: Any) -> FittedModel:
     fitted = FittedModel(Model(graphs, states), **parts)
     fitted.model.check()
     require(graphs.n_states <= len(graphs.states), "a node for each state")
+    leaving = graphs.leaving
+    require(
+        leaving is None or len(leaving) == graphs.n_states, "an exit for each state"
+    )
     require(graphs.n_words == len(fitted.classes), "a graph for each class")
     require(fitted.calibration.log_lengths.shape[0] == 2, "a mean and a deviation")
-    require(fitted.examples is None or len(fitted.examples) == 2, "two counts a word")
+    require(fitted.examples is None or len(fitted.examples) == 3, "three counts a word")
     if (usual := fitted.usual_margins) is not None:
         require(usual.shape == (2, 3) and usual[1].min() > 0, "three margins")
     if fitted.alphabet is None:
@@ -211,9 +217,10 @@ def _classifier(emissions: Part, **more: Field) -> Part:
             converged=Scalar(bool),
             discriminative=Array("f", "steps", low=-np.inf),
             is_guessing=Scalar(bool),
+            given_up=Scalar(float),
         ),
         usual_margins=Maybe(Array("f", "two margins")),
-        examples=Maybe(Array("f", "two W", low=0)),
+        examples=Maybe(Array("f", "three W", low=0)),
         **more,
     )
 
@@ -223,6 +230,38 @@ BURIED_MODEL = _classifier(
     GAUSSIANS, links=Value(lambda table: table.dtype.names == _LINK_COLUMNS)
 )
 DISCRETE_MODEL = _classifier(_SYMBOL_TABLES, alphabet=_ALPHABET)
+
+
+class _AnyClassifier(Field):
+    """A classifier's model, under the name of its family."""
+
+    _FAMILIES = MappingProxyType(
+        {"gaussian": GAUSSIAN_MODEL, "buried": BURIED_MODEL, "discrete": DISCRETE_MODEL}
+    )
+
+    def write(self, value: Any, encoder: Encoder, where: str) -> Any:
+        family = "gaussian" if value.links is None else "buried"
+        family = family if value.alphabet is None else "discrete"
+        return {family: self._FAMILIES[family].write(value, encoder, where)}
+
+    def read(self, document: Any, decoder: Decoder, sizes: Sizes) -> Any:
+        ((family, model),) = document.items()
+        return self._FAMILIES[family].read(model, decoder, sizes)
+
+
+def _segmenter(**parts: Any) -> Segmenter:
+    segmenter = Segmenter(**parts)
+    require(len(segmenter.counts) == 1 + len(segmenter.repeats), "a row for each class")
+    return segmenter
+
+
+SEGMENTER = Part(
+    _segmenter,
+    runs=_AnyClassifier().at("fitted"),
+    counts=Array("f", "before W", low=0, high=1e300),
+    repeats=Array("f", "W", low=0, high=1 - 1e-15),
+    weight=Scalar(float, 1e-3, 1e6),
+)
 
 _PARAMETERS = Value(lambda value: type(value) is dict)
 

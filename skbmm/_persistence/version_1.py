@@ -97,7 +97,7 @@ def _classifier(state: Json) -> Json:
     classifier = {
         "classes": state["classes_"],
         "units": state["_units"],
-        "arcs": model["graphs"]["fields"],
+        "arcs": model["graphs"]["fields"] | {"leaving": None},
         "calibration": state["_calibration"]["fields"]
         | {"biases": None, "wild_rates": None},
         "usual_margins": None,
@@ -107,6 +107,7 @@ def _classifier(state: Json) -> Json:
             "converged": state["converged_"],
             "discriminative": state.get("discriminative_history_", _NO_STEPS),
             "is_guessing": False,
+            "given_up": 0.0,
         },
     }
     if "_alphabet" in state:

@@ -98,6 +98,6 @@ def finish(
         calibration,
         replace(trained.history, is_guessing=is_guessing and bool(held_out)),
         usual_margins(known, trial.algorithm, bool(held_out), workers),
-        np.array([examples, np.zeros_like(examples)]),
+        np.outer([1.0, 0.0, 0.0], examples),
         alphabet=task.alphabet,
     )

@@ -1,5 +1,6 @@
 """What a recipe returns: all that a classifier knows after `fit`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from .._hmm.packed import Packed
 from .._hmm.workers import Workers
 from .calibration import Calibration
 from .stages import History
+from .task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class FittedModel(Immutable):
     history: History
     # (2, 3), for `rejection`. Models of release 0.1.0 have none.
     usual_margins: np.ndarray | None = None
-    # (2, words), for `updating`. Nor do those have this.
+    # (3, words), as `updating.examples_of` says. Nor do those have this.
     examples: np.ndarray | None = None
     alphabet: Alphabet | None = None  # of a discrete model
     links: np.recarray | None = None  # of a buried one, as `links_` shows them
@@ -87,3 +89,6 @@ class FittedModel(Immutable):
         if self.calibration.biases is not None:
             scoring.condition_on_lengths(scores, self.model, lengths, algorithm)
         return self.calibration.logits(scores, lengths, wild)
+
+
+Recipe = Callable[[Task, Workers], FittedModel]

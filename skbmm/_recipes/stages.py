@@ -19,9 +19,8 @@ class History:
     likelihood: np.ndarray  # before each update of EM
     converged: bool  # whether EM met its tolerance
     discriminative: np.ndarray  # at the start and after each step, if there were any
-    is_guessing: bool = (
-        False  # whether held-out sequences were told no better than that
-    )
+    is_guessing: bool = False  # whether held-out sequences were told no better
+    given_up: float = 0.0  # the log-likelihood that the discriminative steps cost
 
 
 @dataclass(frozen=True, eq=False)

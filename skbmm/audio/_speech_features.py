@@ -10,14 +10,12 @@ from .._data.parameters import check_number, check_option
 from .._data.sequences import Sequences
 from ..preprocessing._deltas import append_deltas
 from ._cepstra.analysis import Analyzer
-from ._cepstra.rate import choose_rate
+from ._cepstra.rate import LOWEST_FREQUENCY, USABLE_BAND, choose_rate
 from ._front_end import FrontEnd
 from ._input.jobs import in_jobs
 from ._input.recordings import MAX_RATE, Recording
 from ._input.resampling import resample
 
-_LOWEST_FREQUENCY = 100.0  # above mains hum and rumble
-_USABLE_BAND = 0.46  # of a sampling rate; anti-aliasing filters differ above it
 _RECORDINGS_PER_JOB = 32  # also how many waveforms a thread holds at once
 
 
@@ -244,7 +242,7 @@ class SpeechFeatures(FrontEnd):
 
     def _band(self, rate: int) -> np.ndarray:
         if isinstance(self.band, str) and self.band == "auto":
-            return np.array([_LOWEST_FREQUENCY, _USABLE_BAND * rate])
+            return np.array([LOWEST_FREQUENCY, USABLE_BAND * rate])
         band = np.array(self.band)
         is_pair = band.shape == (2,) and band.dtype.kind in "iuf"
         if not (is_pair and 0 <= band[0] < band[1] <= rate / 2):

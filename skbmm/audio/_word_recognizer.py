@@ -11,20 +11,24 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from .._data.grammar import read_grammar
 from .._data.labels import read_examples
 from .._data.parameters import check_number, is_option
 from .._data.sequences import Sequences
 from .._estimators.buried import BMMClassifier
 from .._estimators.classifier import BaseHMMClassifier
 from .._estimators.gaussian import GMMHMMClassifier
+from .._recipes.segmenting import Segment
 from ._cepstra.rate import choose_rate
 from ._encoder_features import EncoderFeatures
 from ._front_end import FrontEnd, check_common
-from ._input.recordings import Recording, as_recordings
+from ._input.recordings import MAX_RATE, Recording, as_recording, as_recordings
+from ._listener import Listener, transcribe
 from ._speech_features import SpeechFeatures
+from ._words.recognition import Recognition
 from ._words.sounds import RATE
 from ._words.strangers import read_background
-from ._words.training import Lesson, Recognition, train, train_further
+from ._words.training import Lesson, train, train_further
 
 _LONGEST_WORD, _LONGEST_BACKGROUND = 60.0, 3600.0  # seconds, of one recording
 _MOST_COPIES = 100
@@ -135,12 +139,11 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
         self
         """
         lesson = self._lesson(X, y, background, sample_weight, groups)
-        features, rate = self._new_features(lesson.recordings)
+        features = self._new_features(lesson.recordings)
         classifier = self._new_classifier(features)
         return self._keep(
             train(
                 self._as_set(features),
-                rate,
                 self._as_set(classifier),
                 lesson,
                 self.n_jobs,
@@ -172,7 +175,8 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
         if "_result" not in vars(self):
             return self.fit(X, y, background, sample_weight=sample_weight)
         lesson = self._lesson(X, y, background, sample_weight, None)
-        return self._keep(train_further(self._recognition(), lesson, self.n_jobs))
+        steps = replace(self._recognition(), threshold=self._result.threshold)
+        return self._keep(train_further(steps, lesson, self.n_jobs))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest word in each recording, even if it holds none.
@@ -215,36 +219,89 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
             About 0 for noise, and 1 for the training examples. Accept a recording
             where this is at least `threshold_`.
         """
-        return self._apply(
-            X, lambda steps, frames: steps.confidence(frames, self.n_jobs)
+        return self._judge(X)[1]
+
+    def _judge(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Do `predict` and `score_samples` in one pass."""
+        found = self._apply(X, lambda steps, frames: np.transpose(steps.judge(frames)))
+        return self.classes_[found[:, 0].astype(int)], found[:, 1]
+
+    def transcribe(self, recording: Any, grammar: Any = None) -> list[Segment]:
+        """Find the words in a recording of any length, which is read in blocks.
+
+        Parameters
+        ----------
+        recording : path, file object, bytes or waveform
+        grammar : list of lists of words, optional
+            The words allowed in each place of one phrase: ``[digits] * 4`` is a PIN.
+            By default, any words may come in any order.
+
+        Returns
+        -------
+        list of Segment
+            The words whose confidence is at least `threshold_`, with times in seconds.
+        """
+        steps, slots = (
+            self._recognition(verbose=False),
+            read_grammar(grammar, self.classes_),
         )
+        source = as_recording(recording, "the recording", self.sample_rate, np.inf)
+        return transcribe(steps, source, slots, bool(self.verbose))
+
+    def listen(self, sample_rate: float, grammar: Any = None) -> Listener:
+        """Start finding words in audio that arrives bit by bit.
+
+        Parameters
+        ----------
+        sample_rate : float
+            The audio's rate in Hz.
+        grammar : list of lists of words, optional
+            As in `transcribe`.
+
+        Returns
+        -------
+        Listener
+            Its ``update(samples)`` and ``finish()`` return, between them, what
+            `transcribe` gives for all the samples.
+        """
+        steps, slots = (
+            self._recognition(verbose=False),
+            read_grammar(grammar, self.classes_),
+        )
+        check_number("sample_rate", sample_rate, 1000, MAX_RATE)
+        return Listener(steps, sample_rate, slots)
 
     @property
     def threshold_(self) -> float:
         """The least `score_samples` of a known word."""
-        steps = self._recognition()
-        return steps.threshold if self.threshold == "auto" else float(self.threshold)
+        return self._recognition().threshold
 
     def _keep(self, result: Recognition) -> Self:
         self._result, self.classes_ = result, result.classifier.classes_
         self.features_, self.classifier_ = result.features, result.classifier
         return self
 
-    def _recognition(self) -> Recognition:
+    def _recognition(self, verbose: bool = True) -> Recognition:
         """Return the fitted steps, under the parameters that may change after `fit`."""
         check_is_fitted(self)
         self._check_parameters()
-        features, classifier = map(self._as_set, (self.features_, self.classifier_))
-        return replace(self._result, features=features, classifier=classifier)
+        features, classifier = (
+            self._as_set(self.features_, verbose),
+            self._as_set(self.classifier_),
+        )
+        steps = replace(self._result, features=features, classifier=classifier)
+        if self.threshold == "auto":
+            return steps
+        return replace(steps, threshold=float(self.threshold))
 
-    def _as_set(self, step: Any) -> Any:
+    def _as_set(self, step: Any, verbose: bool = True) -> Any:
         """Return a step with our `n_jobs`, and a front end with our `verbose`."""
         if not isinstance(step, FrontEnd | BaseHMMClassifier):
             return step
         step = copy.copy(step)
         step.n_jobs = self.n_jobs
         if isinstance(step, FrontEnd):
-            step.verbose = self.verbose
+            step.verbose = self.verbose * verbose
         return step
 
     def _apply(
@@ -279,28 +336,24 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
             read_background(others),
             None if is_option(self.augment, True) else 1 + int(self.augment),
             check_random_state(self.random_state).randint(2**31 - 1),
+            "WordRecognizer" if self.verbose else None,
         )
 
-    def _new_features(self, recordings: list[Recording]) -> tuple[Any, int]:
-        """Return the unfitted transformer, and the rate of its waveforms."""
+    def _new_features(self, recordings: list[Recording]) -> Any:
         if isinstance(self.features, str):
-            features = (
-                EncoderFeatures if self.features == "encoder" else SpeechFeatures
-            )()
+            kind = EncoderFeatures if self.features == "encoder" else SpeechFeatures
+            features = kind()
         else:
             features = clone(self.features)
-        rate = RATE
-        if isinstance(features, SpeechFeatures) and is_option(
-            features.analysis_rate, "auto"
-        ):
+        if is_option(getattr(features, "analysis_rate", None), "auto"):
             # By the recordings, since the copies' noise would fill any band.
-            rate = choose_rate(recordings, min(r.sample_rate() for r in recordings))
-            features.analysis_rate = rate
+            lowest = min(recording.sample_rate() for recording in recordings)
+            features.set_params(analysis_rate=choose_rate(recordings, lowest))
         names = [n for n in features.get_params() if n.split("__")[-1] == "sample_rate"]
-        features.set_params(**dict.fromkeys(names, rate))
+        features.set_params(**dict.fromkeys(names, RATE))
         if isinstance(features, FrontEnd):  # a slower copy may be longer
             features.max_duration = np.inf
-        return features, rate
+        return features
 
     def _new_classifier(self, features: Any) -> Any:
         if self.classifier is not None:

@@ -114,7 +114,9 @@ def _audio_files(folder: Path, parents: frozenset[Path]) -> list[str]:
 def _match_layout(root: Path, names: list[str]) -> list[re.Match[str]]:
     for layout in _LAYOUTS:
         matches = [match for name in names if (match := re.match(layout, name))]
-        if len(matches) == len(names) and len({m["word"] for m in matches}) > 1:
+        # One folder of any files is more likely to be "recordings" than a wake word.
+        n_words = len({match["word"] for match in matches})
+        if len(matches) == len(names) and (n_words > 1 or layout == _LAYOUTS[0]):
             _refuse_parts({match["word"] for match in matches})
             _refuse_two_readings(names, [match["word"] for match in matches])
             return matches

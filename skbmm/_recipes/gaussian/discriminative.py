@@ -45,6 +45,7 @@ class _Point(NamedTuple):
     model: Model[GaussianStates]
     value: float
     errors: float
+    fit: float  # the log-likelihood per frame of the sequences under their own words
     pulls: np.ndarray  # how much the value falls with each rival word's score
 
 
@@ -94,6 +95,8 @@ class _Objective:
         self, position: np.ndarray, model: Model[GaussianStates], scores: np.ndarray
     ) -> _Point:
         errors = self.corpus.weights[margins(scores, self.corpus.words) <= 0].sum()
+        frames = self.corpus.weights * self.corpus.packed.lengths
+        fit = _dot(frames, scores[self.truth]) / self.corpus.n_frames
         scores *= self.sharpness
         scores += self.log_priors
         gains = normalise(scores)[self.truth]
@@ -109,6 +112,7 @@ class _Objective:
             model,
             total - _dot(position, position) / 2,
             errors,
+            fit,
             pulls.astype(np.float32),
         )
 
@@ -138,8 +142,8 @@ def train_discriminatively(
     corpus: Corpus,
     procedure: Procedure,
     workers: Workers,
-) -> tuple[Model[GaussianStates], np.ndarray]:
-    """Return the improved model, and the objective per frame at every step."""
+) -> tuple[Model[GaussianStates], np.ndarray, float]:
+    """Return the improved model, and `History`'s `discriminative` and `given_up`."""
     criterion = procedure.criterion
     objective = _Objective(model, corpus, workers, criterion, procedure.algorithm)
     point = objective.origin
@@ -149,7 +153,7 @@ def train_discriminatively(
     # The loss only stands in for the errors, so a model that has clearly more is
     # passed through but not returned.
     most_errors = point.errors + 2 * np.sqrt(point.errors + 1)
-    n_kept = 1
+    kept, n_kept = point, 1
     for _ in range(procedure.max_iter):
         slope = objective.slope(point)
         if previous is not None:
@@ -163,13 +167,14 @@ def train_discriminatively(
         point = better
         history.append(point.value)
         if point.errors <= most_errors:
-            model, n_kept = point.model, len(history)
+            kept, n_kept = point, len(history)
         workers.report(
             f"{criterion} step {len(history) - 1}: {point.value / corpus.n_frames:.5f}"
         )
         if history[-1] - history[-2] < _LEAST_RELATIVE_GAIN * -history[-1]:
             break
-    return model, np.array(history[:n_kept]) / corpus.n_frames
+    given_up = objective.origin.fit - kept.fit
+    return kept.model, np.array(history[:n_kept]) / corpus.n_frames, given_up
 
 
 def _search(

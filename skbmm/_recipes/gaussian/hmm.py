@@ -65,9 +65,11 @@ def apply_criterion(
     trained: Trained[GaussianStates], task: Task, procedure: Procedure, workers: Workers
 ) -> Trained[GaussianStates]:
     """Go on from the likelihood estimate to the procedure's criterion."""
-    model, objectives = trained.model, np.empty(0)
+    model, objectives, given_up = trained.model, np.empty(0), 0.0
     if procedure.criterion != "ml" and len(task.corpus.by_word()) > 1:
-        model, objectives = train_discriminatively(
+        model, objectives, given_up = train_discriminatively(
             model, task.corpus, procedure, workers
         )
-    return Trained(model, replace(trained.history, discriminative=objectives))
+    return Trained(
+        model, replace(trained.history, discriminative=objectives, given_up=given_up)
+    )

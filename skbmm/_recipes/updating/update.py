@@ -16,6 +16,7 @@ from ..buried.links import state_names
 from ..calibration import Calibration
 from ..fitted import FittedModel
 from ..lengths import fit_lengths
+from ..segmenting import leaving_of
 from ..task import Task
 from .gaussians import GaussianLearner
 from .growing import Grown, grow
@@ -30,11 +31,13 @@ _N_PASSES = 4
 
 
 def examples_of(fitted: FittedModel) -> np.ndarray:
-    """Return each word's examples, and those that it will not forget, as (2, words)."""
+    """Return three rows: each word's examples, those that it will not forget, and the
+    share of its model that comes from updates.
+    """
     if fitted.examples is not None:
         return fitted.examples
     priors = fitted.calibration.priors
-    return np.array([_ASSUMED_EXAMPLES * priors / priors.mean(), 0 * priors])
+    return np.outer([_ASSUMED_EXAMPLES, 0.0, 0.0], priors / priors.mean())
 
 
 def update(
@@ -43,11 +46,19 @@ def update(
     """Learn from a task whose vocabulary holds the model's. `alpha` is for symbols."""
     corpus, n_words = task.corpus, len(task.priors)
     grown = graphs, old_words, old_states = grow(fitted, task)
-    seen, held = np.where(old_words < 0, 0.0, examples_of(fitted)[:, old_words])
+    seen, held, relearned = np.where(
+        old_words < 0, 0.0, examples_of(fitted)[:, old_words]
+    )
     n_new = np.bincount(corpus.words, minlength=n_words)
     added = np.bincount(corpus.words, corpus.weights, n_words)
     past = np.minimum(seen, np.maximum(held, _PAST_PER_EXAMPLE * n_new))
     past = np.where(n_new > 0, past, seen)
+
+    share = added / np.maximum(past + added, 1e-300)
+    relearned = 1 - (1 - relearned) * (1 - share)
+    examples = np.array(
+        [seen + added, np.where(n_new > 0, past + added, held), relearned]
+    )
 
     sizes = np.diff(graphs.node_offsets)
     lengths = np.exp(fitted.calibration.log_lengths[0, old_words])
@@ -64,10 +75,13 @@ def update(
     if (old_states < 0).any():
         paths = _first_paths(fitted, grown, corpus, learner.describe, workers)
         model = Model(graphs, learner.started(model, corpus, paths, workers))
+    left_before = state_frames * leaving_of(fitted)[old_states]
     for _ in range(_N_PASSES):
         counts = gather(model, corpus, workers)
+        left, frames = graphs.leaving_counts(counts.starts, counts.arcs)
+        moved = graphs.updated(starts + counts.starts, arcs + counts.arcs)
         model = Model(
-            graphs.updated(starts + counts.starts, arcs + counts.arcs),
+            replace(moved, leaving=(left_before + left) / (state_frames + frames)),
             learner.updated(counts.states),
         )
     return replace(
@@ -75,8 +89,8 @@ def update(
         model=learner.finished(model, corpus, workers),
         classes=task.vocabulary.classes,
         units=task.vocabulary.units,
-        calibration=_calibration(fitted, task, old_words, seen, past, added),
-        examples=np.array([seen + added, np.where(n_new > 0, past + added, held)]),
+        calibration=_calibration(fitted, task, old_words, share, examples),
+        examples=examples,
         alphabet=task.alphabet,
         links=None
         if fitted.links is None
@@ -116,19 +130,21 @@ def _calibration(
     fitted: FittedModel,
     task: Task,
     old_words: np.ndarray,
-    seen: np.ndarray,
-    past: np.ndarray,
-    added: np.ndarray,
+    share: np.ndarray,
+    examples: np.ndarray,
 ) -> Calibration:
     old = fitted.calibration
-    share = added / np.maximum(past + added, 1e-300)
-    log_lengths = share * fit_lengths(task.corpus, len(added))[0]
+    log_lengths = share * fit_lengths(task.corpus, len(share))[0]
     log_lengths += (1 - share) * old.log_lengths[:, old_words]
     biases, rates = old.biases, old.wild_rates
-    if biases is not None:  # they follow the words' numbers of examples
-        before = examples_of(fitted)[0]
-        order = np.argsort(before)
-        biases = np.interp(seen + added, before[order], biases[order])
+    if biases is not None:
+        # They follow the words' numbers of examples. An update also wins back the
+        # likelihood that discriminative training gave up, which would favour its word.
+        (before, _, relearned), cost = examples_of(fitted), fitted.history.given_up
+        order, by_size = np.argsort(before), biases + cost * relearned
+        biases = (
+            np.interp(examples[0], before[order], by_size[order]) - cost * examples[2]
+        )
     if rates is not None:
         usual = rates.rates.mean(axis=1, keepdims=True)
         rates = replace(

@@ -28,8 +28,11 @@ def rasta(log_spectra: np.ndarray, hop: float) -> np.ndarray:
     """
     n_bands = log_spectra.shape[1]
     loudness = log_spectra @ np.full((n_bands, 1), 1 / n_bands, dtype=np.float32)
-    taps = np.array([[1, -1], [1, -math.exp(-hop / _RASTA_MEMORY)]], dtype=np.float32)
-    return signal.lfilter(*taps, log_spectra - loudness, axis=0) + loudness
+    return signal.lfilter(*rasta_taps(hop), log_spectra - loudness, axis=0) + loudness
+
+
+def rasta_taps(hop: float) -> np.ndarray:
+    return np.array([[1, -1], [1, -math.exp(-hop / _RASTA_MEMORY)]], dtype=np.float32)
 
 
 def j_rasta_floor(power: np.ndarray) -> float:

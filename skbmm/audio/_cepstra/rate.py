@@ -9,6 +9,8 @@ from .._input.recordings import Recording
 from .._input.resampling import resample
 from .._input.spectra import emphasize, power_spectra
 
+LOWEST_FREQUENCY = 100.0  # above mains hum and rumble
+USABLE_BAND = 0.46  # of a sampling rate; anti-aliasing filters differ above it
 _NARROW, _WIDE = 8000, 16000  # telephone and wide-band speech
 _N_PROBED = 16
 # Hz. Conversion from 8 kHz leaves images of the band up to about here.

@@ -30,7 +30,7 @@ _PYAV_FORMATS = {
 }
 _PYAV_START = re.compile(b"|".join(_PYAV_FORMATS.values()), re.DOTALL)
 _START_BYTES = 2048
-_SAMPLES_PER_BLOCK = 1 << 16
+SAMPLES_PER_BLOCK = 1 << 16
 _SPARE_FRAMES = 2  # of a codec, by which its delay and padding blur a file's length
 # Recorders that write to a pipe cannot go back to fill in the size, and leave a
 # placeholder near 2**31 or 2**32.
@@ -41,7 +41,7 @@ _CLAIMED_SIZE = re.compile(
 
 
 class Decoding(NamedTuple):
-    rate: int
+    rate: float
     n_samples: int | None  # if the file states it
     blocks: Iterator[np.ndarray]  # float32, of shape (samples, channels)
 
@@ -86,8 +86,8 @@ def _sound_blocks(sound: Any, name: str) -> Iterator[np.ndarray]:
         for claimed, found in _CLAIMED_SIZE.findall(sound.extra_info)
     ):
         raise _truncated(name)
-    for start in range(0, sound.frames, _SAMPLES_PER_BLOCK):
-        size = min(sound.frames - start, _SAMPLES_PER_BLOCK)
+    for start in range(0, sound.frames, SAMPLES_PER_BLOCK):
+        size = min(sound.frames - start, SAMPLES_PER_BLOCK)
         block = sound.read(size, dtype="float32", always_2d=True)
         if len(block) < size:
             raise _truncated(name)

@@ -1,6 +1,7 @@
 """Work through many recordings, a few at a time, and show the progress."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from ..._parallel import Pool
@@ -20,13 +21,28 @@ def in_jobs(
     With a `title`, a bar on standard error counts the items.
     """
     jobs = [(items[k : k + size],) for k in range(0, len(items), size)]
-    with Pool(n_jobs) as workers:
-        results = workers.map(function, common, jobs)
-        if title is None:
-            yield from results
-            return
-        tqdm = import_audio_library("tqdm").tqdm
-        with tqdm(desc=title, total=len(items), unit=" recordings") as bar:
-            for (part,), result in zip(jobs, results, strict=True):
-                bar.update(len(part))
-                yield result
+    with (
+        Pool(n_jobs) as workers,
+        progress_bar(title, len(items), "recordings") as advance,
+    ):
+        for (part,), result in zip(
+            jobs, workers.map(function, common, jobs), strict=True
+        ):
+            advance(len(part))
+            yield result
+
+
+@contextmanager
+def progress_bar(
+    title: str | None, total: float | None, unit: str
+) -> Iterator[Callable[[float], Any]]:
+    """Yield a function that moves a bar on, or without a `title` does nothing."""
+    if title is None:
+        yield lambda _: None
+        return
+    tqdm = import_audio_library("tqdm").tqdm
+    scaled = isinstance(total, float | None)
+    with tqdm(
+        desc=title, total=total, unit=f" {unit}", unit_scale=scaled, leave=False
+    ) as bar:
+        yield bar.update

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .decoding import Decoding, decode
+from .decoding import SAMPLES_PER_BLOCK, Decoding, decode
 
 MAX_RATE = 1_000_000
 _MAX_CHANNELS = 64
@@ -27,7 +27,7 @@ class AudioFile:
     name: str
     max_duration: float
 
-    def sample_rate(self) -> int:
+    def sample_rate(self) -> float:
         """Read the rate from the header alone."""
         with self.open() as decoding:
             return decoding.rate
@@ -72,12 +72,14 @@ class Waveform:
 
     def read(self) -> tuple[np.ndarray, float]:
         """Return the samples, as mono float32, and their rate."""
-        samples = self.samples
-        # int64 is no PCM format: it comes from lists of Python integers.
-        if samples.dtype.kind in "iu" and samples.itemsize <= 4:
-            full_scale = 2.0 ** (8 * samples.itemsize - 1)
-            samples = samples / full_scale - (samples.dtype.kind == "u")
-        return to_mono(samples, self.name), self.rate
+        return to_mono(self.samples, self.name), self.rate
+
+    @contextmanager
+    def open(self) -> Iterator[Decoding]:
+        blocks = np.array_split(
+            self.samples, -(-len(self.samples) // SAMPLES_PER_BLOCK)
+        )
+        yield Decoding(self.rate, len(self.samples), iter(blocks))
 
 
 Recording = AudioFile | Waveform
@@ -153,9 +155,8 @@ def _table_rows(table: np.ndarray) -> np.ndarray:
     return table
 
 
-def _as_waveform(
-    item: Any, name: str, rate: float | None, max_duration: float
-) -> Waveform:
+def as_samples(item: Any, name: str) -> np.ndarray:
+    """Return an array of shape (n_samples,) or (n_samples, n_channels)."""
     try:
         samples = np.asarray(item)
     except ValueError as error:
@@ -175,6 +176,13 @@ def _as_waveform(
             f"Expected {name} to have shape (n_samples,) or (n_samples, n_channels), "
             f"got {samples.shape}. If its channels come first, transpose it."
         )
+    return samples
+
+
+def _as_waveform(
+    item: Any, name: str, rate: float | None, max_duration: float
+) -> Waveform:
+    samples = as_samples(item, name)
     if rate is None:
         raise ValueError(
             f"A waveform such as {name} does not carry its rate. Give it to the "
@@ -196,17 +204,35 @@ def _check_size(name: str, n_samples: int, rate: float, max_duration: float) -> 
         )
 
 
-def to_mono(samples: np.ndarray, name: str) -> np.ndarray:
-    """Average the channels, with any that is wired the wrong way round put right."""
-    if not np.abs(samples).max() <= np.float64(_MAX_AMPLITUDE):
+def checked_floats(samples: np.ndarray, name: str) -> np.ndarray:
+    """Return float32 samples, with integer PCM at a full scale of 1."""
+    # int64 is no PCM format: it comes from lists of Python integers.
+    if samples.dtype.kind in "iu" and samples.itemsize <= 4:
+        full_scale = 2.0 ** (8 * samples.itemsize - 1)
+        samples = samples / full_scale - (samples.dtype.kind == "u")
+    elif not np.abs(samples).max(initial=0) <= np.float64(_MAX_AMPLITUDE):
         raise ValueError(
             f"Some samples of {name} are NaN, infinite or beyond {_MAX_AMPLITUDE:g}."
         )
-    samples = samples.astype(np.float32, copy=False)
+    return samples.astype(np.float32, copy=False)
+
+
+def to_mono(samples: np.ndarray, name: str) -> np.ndarray:
+    samples = checked_floats(samples, name)
     if samples.ndim == 1 or samples.shape[1] == 1:
         return samples.reshape(-1)
-    covariances = np.cov(samples.T, bias=True)
-    powers = covariances.diagonal()
-    limits = _INVERTED * np.sqrt(powers * powers.max())
-    signs = np.where(covariances[powers.argmax()] < limits, -1, 1)
-    return np.einsum("ij,j", samples, (signs / len(signs)).astype(np.float32))
+    weights = channel_weights(np.cov(samples.T, bias=True)[None])[0]
+    return np.einsum("ij,j", samples, weights)
+
+
+def channel_weights(covariances: np.ndarray) -> np.ndarray:
+    """Return what averages channels, with any that is wired the wrong way put right.
+
+    There is a row for each of the (n, channels, channels) covariances.
+    """
+    powers = covariances.diagonal(0, 1, 2)
+    limits = _INVERTED * np.sqrt(powers * powers.max(axis=1, keepdims=True))
+    with_loudest = covariances[np.arange(len(powers)), powers.argmax(axis=1)]
+    signs = np.where(with_loudest < limits, -1, 1)
+    # The first channel keeps its sign, whichever is the loudest at the time.
+    return (signs * signs[:, :1] / signs.shape[1]).astype(np.float32)

@@ -10,15 +10,8 @@ from .._input.resampling import resample
 from . import sounds
 from .sounds import RATE
 
-_SPEEDS = (
-    0.9,
-    1.1,
-    0.95,
-    1.05,
-    0.85,
-    1.15,
-    1.0,
-)  # which also move the pitch and formants
+# They also move the pitch and the formants.
+_SPEEDS = 0.9, 1.1, 0.95, 1.05, 0.85, 1.15, 1.0
 _NOISE_DECIBELS = 8.0, 35.0  # below the loudest tenth of a second
 _SURROUNDINGS = 0.05, 0.4  # seconds of noise on either side
 _COPIES_PER_WORD, _COPIES = 40, (3, 8)
@@ -38,34 +31,43 @@ def varied(
         return samples
     # By the recording itself, so that its place among the others is no matter.
     random = np.random.default_rng([seed, zlib.crc32(samples.tobytes()), copy])
-    samples = resample(samples - samples.mean(), RATE * random.choice(_SPEEDS), RATE)
-    samples = sounds.coloured(samples, random, 3)
+    samples = in_another_voice(samples, random)
     if random.random() < _IN_A_ROOM:
-        samples = signal.fftconvolve(samples, sounds.room(random))
+        samples = in_a_room(samples, random)
     if random.random() < _IN_NOISE:
-        samples = np.pad(
-            samples, (RATE * random.uniform(*_SURROUNDINGS, 2)).astype(int)
+        margins = RATE * random.uniform(*_SURROUNDINGS, 2)
+        samples = np.pad(samples, margins.astype(int))
+        samples = in_noise(
+            samples, random.uniform(*_NOISE_DECIBELS), random, background
         )
-        noise = _some_noise(len(samples), random, background)
-        samples = with_noise(samples, random.uniform(*_NOISE_DECIBELS), noise)
     return samples.astype(np.float32, copy=False)
 
 
-def _some_noise(
-    n_samples: int, random: np.random.Generator, background: Sequence[np.ndarray]
+def in_another_voice(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    samples = resample(samples - samples.mean(), RATE * random.choice(_SPEEDS), RATE)
+    return sounds.coloured(samples, random, 3)
+
+
+def in_a_room(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    return signal.fftconvolve(samples, sounds.room(random))
+
+
+def in_noise(
+    samples: np.ndarray,
+    decibels: float,
+    random: np.random.Generator,
+    background: Sequence[np.ndarray],
 ) -> np.ndarray:
+    """Add our noise or the user's, so far below the loudest tenth of a second."""
     if len(background) and random.random() < 0.5:
         source = background[int(random.integers(len(background)))]
-        return source.take(
-            random.integers(len(source)) + np.arange(n_samples), mode="wrap"
-        )
-    return sounds.noise(n_samples, random)
+        times = random.integers(len(source)) + np.arange(len(samples))
+        noise = source.take(times, mode="wrap")
+    else:
+        noise = sounds.noise(len(samples), random)
+    ratio = loudest_power(samples) / (np.var(noise) + 1e-30)
+    return samples + noise * np.float32(np.sqrt(ratio) * 10 ** (-decibels / 20))
 
 
-def with_noise(samples: np.ndarray, decibels: float, noise: np.ndarray) -> np.ndarray:
-    """Add noise so far below the loudest tenth of a second."""
-    loudest = ndimage.uniform_filter1d(samples**2, RATE // 10, mode="constant").max()
-    power = np.var(noise) + 1e-30
-    return samples + noise * np.float32(
-        np.sqrt(loudest / power) * 10 ** (-decibels / 20)
-    )
+def loudest_power(samples: np.ndarray) -> float:
+    return ndimage.uniform_filter1d(samples**2, RATE // 10, mode="constant").max()
