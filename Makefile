@@ -13,7 +13,7 @@ demo: .venv/built
 	$(BIN)/python -m skbmm.demo
 
 test: .venv/built .venv/test.installed
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -r fEs
 
 lint: .venv/built .venv/lint.installed
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """`EncoderFeatures` against the same layers in PyTorch, on the same spectra."""
 
 import os
+from functools import partial
 
 import numpy as np
 import torch
@@ -53,10 +54,7 @@ if __name__ == "__main__":
     ]:
         spectra = [log_mel(cut_to_speech(x), 80) for x in clips]
         own = seconds(lambda clips=clips: ours.transform(clips), 3)
-        theirs = min(
-            seconds(
-                lambda b=batched(spectra, size): in_torch(encoder, ours.layer_, b), 3
-            )
-            for size in {1, min(8, len(clips)), min(32, len(clips))}
-        )
+        sizes = {1, min(8, len(clips)), min(32, len(clips))}
+        layers = partial(in_torch, encoder, ours.layer_)
+        theirs = min(seconds(partial(layers, batched(spectra, n)), 3) for n in sizes)
         show(name, 1e3 * own / len(clips), 1e3 * theirs / len(clips), theirs / own)

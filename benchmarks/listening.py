@@ -20,7 +20,7 @@ from .words import recogniser
 
 N_PHRASES = 100  # for each speaker
 CHUNK = RATE // 50
-SPHINX_THRESHOLDS = 1e-5, 1, 1e5, 1e10, 1e15, 1e20
+SPHINX_THRESHOLDS = 1e-10, 1e-3, 1e3, 1e10
 
 
 def digits():

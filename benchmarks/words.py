@@ -132,7 +132,6 @@ def rejection():
     rejection_row("2 words", "encoder", 10, 2)
     rejection_row("1 word", "encoder", 10, 1)
     rejection_row("10 words, MFCC", "mfcc", 10)
-    rejection_row("1 word, MFCC", "mfcc", 10, 1)
 
 
 def updates():

@@ -14,8 +14,10 @@ _HOMES = {
     "GMMHMMClassifier": "_estimators.gaussian",
     "HMMEnsembleClassifier": "_estimators.ensemble",
     "HMMSegmenter": "_estimators.segmenter",
+    "HiddenMarkovModel": "_estimators.single",
     "Segment": "_recipes.segmenting",
     "Sequences": "_data.sequences",
+    "StateStream": "_estimators.stream",
     "Stream": "_estimators.stream",
     "diagonalised_any_path": "_hmm.any_path",
     "load": "_persistence.archive",
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from ._estimators.gaussian import GMMHMMClassifier as GMMHMMClassifier
     from ._estimators.segmenter import HMMSegmenter as HMMSegmenter
     from ._estimators.selector import DependencySelector as DependencySelector
+    from ._estimators.single import HiddenMarkovModel as HiddenMarkovModel
+    from ._estimators.stream import StateStream as StateStream
     from ._estimators.stream import Stream as Stream
     from ._estimators.tyer import CodewordTyer as CodewordTyer
     from ._hmm.any_path import diagonalised_any_path as diagonalised_any_path

@@ -68,6 +68,8 @@ GAUSSIAN = {
     "gmm-ergodic": GMMHMMClassifier(3, 1, topology="ergodic", var_floor=0.01),
     "gmm-viterbi": GMMHMMClassifier(3, 3, training="viterbi", algorithm="viterbi"),
     "gmm-shared": GMMHMMClassifier(2, 2, lexicon=LEXICON, silence=True),
+    "gmm-tied": GMMHMMClassifier(3, 2, covariance_type="tied"),
+    "bmm-spherical": BMMClassifier(3, 2, covariance_type="spherical", **LINKED),
     "gmm-mce": GMMHMMClassifier(3, 2, criterion="mce"),
     "bmm-auto": BMMClassifier(),
     "bmm": BMMClassifier(3, 2, **LINKED),

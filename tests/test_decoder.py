@@ -127,7 +127,7 @@ def test_a_long_search_is_exact_settles_early_and_keeps_few_records(kind):
     assert decoder.capacity < 1100 * len(network.finals)
 
 
-def test_a_beam_or_patience_ends_a_tie_that_would_last_for_ever():
+def test_patience_ends_a_tie_and_a_beam_gives_up_what_falls_behind():
     graphs = build_graphs([make_unit("left-right", 1)] * 2, [[0], [1]], False)
     pieces = networks.pieces_of(graphs, np.full(2, 0.5), np.zeros(2))
     network = networks.word_chain(pieces, np.full((3, 2), -50.0))
@@ -135,7 +135,7 @@ def test_a_beam_or_patience_ends_a_tie_that_would_last_for_ever():
     # To change words after 20 frames costs 50, and to stay in the first costs 55.
     scores[:20, 1], scores[20:25, 0] = -10, -11
     assert run(network, scores)[0] == []
-    assert run(network, scores, beam=2)[0][0][:3] == (0, 0, 20)
+    assert run(network, scores, beam=2)[1][0][:3] == (0, 0, 400)
     assert run(network, scores, patience=100)[0][0][:3] == (0, 0, 20)
 
 

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -21,16 +20,7 @@ def test_the_manuals_examples(page):
     assert not doctest.testfile(str(page), module_relative=False).failed
 
 
-def test_the_readmes_code(tmp_path, monkeypatch, capsys):
-    soundfile = pytest.importorskip("soundfile")
-    folder = tmp_path / "free-spoken-digit-dataset" / "recordings"
-    folder.mkdir(parents=True)
-    time = np.arange(3000) / 8000
-    for digit, speaker, take in np.ndindex(3, 3, 3):
-        pitch = 400 + 10 * speaker + take + 1500 * (digit - 1) * (time - 0.2) / 2
-        tone = np.sin(2 * np.pi * pitch.cumsum() / 8000) * np.hanning(len(time))
-        soundfile.write(folder / f"{digit}_{'abc'[speaker]}_{take}.wav", tone / 2, 8000)
-    monkeypatch.chdir(tmp_path)
+def test_the_readmes_code(capsys):
     for code in re.findall(
         r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S
     ):
@@ -38,7 +28,7 @@ def test_the_readmes_code(tmp_path, monkeypatch, capsys):
     scores = [
         float(number) for number in re.findall(r"[\d.]+", capsys.readouterr().out)
     ]
-    assert len(scores) == 4
+    assert len(scores) == 1
     assert min(scores) > 0.9
 
 

@@ -63,6 +63,14 @@ def test_one_word_is_a_wake_word_and_a_background_sharpens_it():
     assert told.score_samples(others[10:]).max() < told.threshold_
 
 
+def test_a_take_of_mere_noise_does_not_make_noise_a_word():
+    X, y = vocabulary(4)
+    hiss = np.random.default_rng(1).normal(size=(6, 2 * RATE))
+    model = clone(QUICK).fit([*X, hiss[0]], [*y, 0])
+    assert model.score_samples(hiss[1:]).max() < model.threshold_
+    assert np.mean(model.score_samples(TESTS) >= model.threshold_) > 0.8
+
+
 def test_the_seed_alone_decides_the_model():
     X, y = vocabulary(2)
     scores = clone(QUICK).fit(X, y).score_samples(TESTS)
@@ -116,12 +124,16 @@ def test_the_threshold_can_be_changed_after_fit(model):
     assert len(model.classes_) == 3
 
 
-def test_any_transformer_and_classifier_in_scikit_learns_tools():
+def test_any_transformer_and_classifier_in_scikit_learns_tools(tmp_path):
     features = make_pipeline(SpeechFeatures(), VectorQuantizer(24))
     model = WordRecognizer(
         features, classifier=DiscreteHMMClassifier(), sample_rate=RATE, augment=1
     )
     assert cross_val_score(model, *vocabulary(4), cv=2).min() > 0.8
+    skbmm.save(model.fit(*vocabulary(2)), tmp_path / "model")
+    assert_array_equal(
+        skbmm.load(tmp_path / "model").score_samples(TESTS), model.score_samples(TESTS)
+    )
 
 
 def test_progress_bars(capsys):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._hmm.immutable import Immutable
+from .._hmm.kernels import frames as kernels
 from .._hmm.packed import Packed, offsets_of
 from .sequences import Sequences
 from .values import as_text, is_whole
@@ -120,7 +121,9 @@ class Alphabet(Immutable):
             )
         numbers = _as_numbers(values)
         if numbers is not None and self._lookups[stream] is not None:
-            return self._lookups[stream].take(numbers + 1, mode="clip")
+            return kernels.look_up(
+                self._lookups[stream], numbers.astype(np.int64, copy=False)
+            )
         places = np.searchsorted(symbols, values).clip(max=len(symbols) - 1)
         first = self.sizes[:stream].sum()
         return np.where(symbols[places] == values, first + places, unknown)

@@ -14,7 +14,7 @@ import numpy as np
 from .._hmm.packed import offsets_of
 from .sequences import Sequences
 
-Content = Literal["numbers", "symbols", "anything"]
+Content = Literal["numbers", "counts", "symbols", "anything"]
 
 _QUANTISE = (
     " Symbols are integers or strings: quantise real-valued features first, with "
@@ -31,6 +31,10 @@ def with_usable_values(
     sequences: Sequences, content: Content, is_table: bool
 ) -> tuple[Sequences, bool]:
     """Check the frames, convert Python objects, and tell if any may be missing."""
+    if content == "counts":
+        sequences, has_gaps = with_usable_values(sequences, "numbers", is_table)
+        _check_each(sequences, _are_counts, "a negative or fractional count")
+        return sequences, has_gaps
     if not len(sequences):
         raise ValueError("X has no sequences; at least one is required.")
     if not sequences.lengths.all():
@@ -51,6 +55,10 @@ def with_usable_values(
     if kind == "f" and content == "symbols":
         _check_whole(sequences, is_table)
     return sequences, has_gaps
+
+
+def _are_counts(values: np.ndarray) -> np.ndarray:
+    return ~(values < 0) & (values.dtype.kind != "f" or is_whole(values))
 
 
 def _not_numbers(kind: Any) -> ValueError:

@@ -21,7 +21,7 @@ from .._recipes import sampling
 from .._recipes.fitted import FittedModel, Recipe
 from .._recipes.rejection import confidence
 from .._recipes.segmenting import Segment, find_spans, with_confidence, word_search
-from .._recipes.sizing import check_lattice
+from .._recipes.sizing import check_posteriors
 from .._recipes.updating.update import update
 from . import settings
 from .base import SequenceEstimator, result_of
@@ -224,7 +224,6 @@ class BaseHMMClassifier(
             States as numbered in that class's entry of `models_`.
         """
         packed, words = self._read_with_words(X, y)
-        check_lattice(self._result.model.graphs, packed)
         with Pool(self.n_jobs) as workers:
             return scoring.best_paths(self._result.model, packed, words, workers)
 
@@ -243,7 +242,7 @@ class BaseHMMClassifier(
             Rows sum to 1. Columns are the states of that class's entry of `models_`.
         """
         packed, words = self._read_with_words(X, y)
-        check_lattice(self._result.model.graphs, packed)
+        check_posteriors(self._result.model.graphs, packed)
         with Pool(self.n_jobs) as workers:
             return scoring.posteriors(self._result.model, packed, words, workers)
 

@@ -15,7 +15,6 @@ from .._hmm import scoring
 from .._parallel import Pool
 from .._recipes.ensemble.ensemble import HEAD, Ensemble, fit_ensemble
 from .._recipes.ensemble.evidence import evidence
-from .._recipes.sizing import check_lattice
 from . import settings
 from .base import SequenceEstimator, result_of
 from .doubts import warn_of_guessing
@@ -203,7 +202,6 @@ class HMMEnsembleClassifier(PredictingMixin, SequenceEstimator[Ensemble]):
         )
         with Pool(self.n_jobs) as workers:
             features = view.apply(sequences._packed, workers)
-            check_lattice(model.graphs, features)
             results = function(model, features, words, workers)
         pairs = zip(results, sequences.lengths, strict=True)
         return [rows.repeat(view.pooling, axis=0)[:length] for rows, length in pairs]

@@ -23,7 +23,9 @@ class GMMHMMClassifier(BaseHMMClassifier):
     n_mix : int or "auto", default="auto"
         The Gaussians of each state, or fewer where it has only a few frames. "auto"
         follows each state's number of frames.
-    covariance_type : {"diag", "full"}, default="diag"
+    covariance_type : {"diag", "full", "tied", "spherical"}, default="diag"
+        "tied" is one full matrix for each class, or each unit. "spherical" is one
+        variance for all features, which should then have the same units.
     var_floor : float or "auto", default="auto"
         The least variance, as a share of the feature's overall variance. "auto"
         instead shrinks variances toward pooled ones, the more the less data there is,

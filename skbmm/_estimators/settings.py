@@ -43,6 +43,7 @@ MAX_ORDER = 16
 MAX_CONTEXT_CLASSES = 64
 _LEAST_ALPHA = 1e-10  # stands in for an alpha of zero, so that every score is finite
 
+COVARIANCE_TYPES = "diag", "full", "tied", "spherical"
 TRAININGS = ("baum-welch", "viterbi")
 
 
@@ -174,12 +175,13 @@ def read_order(estimator: Any) -> int | None:
 
 def read_mixtures(estimator: Any) -> Mixtures:
     check_number("n_mix", estimator.n_mix, 1, MAX_MIX, integer=True, also=["auto"])
-    check_option("covariance_type", estimator.covariance_type, "diag", "full")
+    check_option("covariance_type", estimator.covariance_type, *COVARIANCE_TYPES)
     check_number("var_floor", estimator.var_floor, 1e-10, 1e10, also=["auto"])
     return Mixtures(
         _unless_auto(estimator.n_mix, int),
-        estimator.covariance_type == "full",
+        estimator.covariance_type in ("full", "tied"),
         _unless_auto(estimator.var_floor, float),
+        estimator.covariance_type in ("spherical", "tied"),
     )
 
 

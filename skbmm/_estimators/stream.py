@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from .._data.alphabet import Alphabet
 from .._data.reading import InputForm, read_input
+from .._hmm.packed import Packed
 from .._hmm.scoring import RunningScore
 from .._recipes.fitted import FittedModel
 from .._recipes.scaling import normalise
+from .._recipes.single.model import SingleModel
 
 
 class Stream:
@@ -59,12 +62,8 @@ class Stream:
         ndarray of shape (n_classes,)
             What `predict_log_proba` gives for all the frames so far.
         """
-        fitted, frames = self._fitted, self._as_sequence(frames)
-        if len(frames):
-            data = read_input(
-                [frames], "Stream", fitted.content, self._form, whole=False
-            )
-            packed = fitted.encode(data.sequences)
+        fitted = self._fitted
+        if packed := _read_piece(frames, fitted, self._form):
             scores, wild = self._score.extend(packed), fitted.count_wild(packed)
             self._wild += 0 if wild is None else wild
             lengths, algorithm = np.array([self.n_frames]), self._score.algorithm
@@ -72,15 +71,72 @@ class Stream:
             self._latest = normalise(logits)[0]
         return self._latest.copy()
 
-    def _as_sequence(self, frames: Any) -> Any:
-        """Make a single frame a sequence of one."""
-        alphabet, one_feature = self._fitted.alphabet, self._form.n_features == 1
-        if not one_feature and hasattr(frames, "to_frame"):
-            return frames.to_frame().T  # a row of a table, with its names
-        is_word = alphabet is not None and alphabet.has_words
-        if hasattr(frames, "columns") or (isinstance(frames, str) and not is_word):
-            return frames
-        frames = np.asanyarray(frames)
-        if frames.ndim < 2 and frames.size:
-            return frames.reshape((-1, 1) if one_feature else (1, -1))
+
+class StateStream:
+    """One sequence's present state, at a constant cost in time and memory per frame.
+
+    Get one from `HiddenMarkovModel.stream`.
+
+    Attributes
+    ----------
+    n_frames : int
+        The number of frames so far.
+    log_likelihood : float
+        That of the frames so far. Wild values are left out.
+    """
+
+    def __init__(self, single: SingleModel, form: InputForm) -> None:
+        self._single, self._form = single, form
+        self._score = RunningScore(single.model, "forward")
+        self._log_jacobian = np.zeros(1)
+        self.log_likelihood = 0.0
+        with np.errstate(divide="ignore"):
+            self._latest = np.log(single.model.graphs.matrices(0)[0])
+
+    @property
+    def n_frames(self) -> int:
+        return self._score.n_frames
+
+    def update(self, frames: Any) -> np.ndarray:
+        """Take in the next frames.
+
+        Parameters
+        ----------
+        frames : array-like of shape (n_frames, n_features)
+            As in `Stream.update`.
+
+        Returns
+        -------
+        ndarray of shape (n_states,)
+            The log-probability of each state at the last frame, given those so far.
+        """
+        single = self._single
+        if packed := _read_piece(frames, single, self._form):
+            score = self._score.extend(packed)[0]
+            self._log_jacobian += single.model.states.log_jacobians(packed)
+            self.log_likelihood = single.in_units_of_x(score, self._log_jacobian).item()
+            self._latest = normalise(self._score.forward_scores.copy())[0]
+        return self._latest.copy()
+
+
+def _read_piece(
+    frames: Any, fitted: FittedModel | SingleModel, form: InputForm
+) -> Packed | None:
+    frames = _as_sequence(frames, fitted.alphabet, form.n_features == 1)
+    if not len(frames):
+        return None
+    data = read_input([frames], "Stream", fitted.content, form, whole=False)
+    return fitted.encode(data.sequences)
+
+
+def _as_sequence(frames: Any, alphabet: Alphabet | None, one_feature: bool) -> Any:
+    """Make a single frame a sequence of one."""
+    if not one_feature and hasattr(frames, "to_frame"):
+        return frames.to_frame().T  # a row of a table, with its names
+    is_word = alphabet is not None and alphabet.has_words
+    if hasattr(frames, "columns") or (isinstance(frames, str) and not is_word):
         return frames
+    frames = np.asanyarray(frames)
+    if frames.ndim < 2 and frames.size:
+        return frames.reshape((-1, 1) if one_feature else (1, -1))
+    return frames

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
+from .._hmm.emissions.discrete import DiscreteStates
 from .._hmm.emissions.gaussian.states import GaussianStates
+from .._hmm.emissions.poisson import PoissonStates
+from .._hmm.model import Model
 from .._recipes.fitted import FittedModel
 from .base import one_or_list
 
@@ -31,16 +34,8 @@ class WordModels(Sequence[WordModel]):
         self._fitted, self._words = fitted, range(len(fitted.classes))
 
     def _describe(self, word: int) -> WordModel:
-        graphs, pool = self._fitted.model.graphs, self._fitted.model.states
-        states = graphs.states[graphs.nodes(word)]
-        if self._fitted.alphabet is not None:
-            emissions = {"emissions": one_or_list(pool.streams(states))}
-        elif self._fitted.links is None:
-            emissions = describe_mixtures(pool, states)
-        else:
-            emissions = describe_buried(pool, states)
-        start, transitions, end = graphs.matrices(word)
-        return WordModel(start=start, transitions=transitions, end=end, **emissions)
+        fitted = self._fitted
+        return describe_word(fitted.model, word, is_buried=fitted.links is not None)
 
     def __len__(self) -> int:
         return len(self._words)
@@ -52,6 +47,19 @@ class WordModels(Sequence[WordModel]):
 
     def __repr__(self) -> str:
         return f"<models of {len(self)} classes>"
+
+
+def describe_word(model: Model, word: int, *, is_buried: bool) -> WordModel:
+    graphs, pool = model.graphs, model.states
+    states = graphs.states[graphs.nodes(word)]
+    if isinstance(pool, DiscreteStates):
+        emissions = {"emissions": one_or_list(pool.streams(states))}
+    elif isinstance(pool, PoissonStates):
+        emissions = {"rates": pool.rates[states]}
+    else:
+        emissions = (describe_buried if is_buried else describe_mixtures)(pool, states)
+    start, transitions, end = graphs.matrices(word)
+    return WordModel(start=start, transitions=transitions, end=end, **emissions)
 
 
 def describe_mixtures(

@@ -1,6 +1,6 @@
 """Labelled, weighted sequences, in an order that depends only on their contents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from .immutable import Immutable
 from .kernels import frames
-from .packed import Packed, offsets_of, split_by_size, spread_evenly
+from .packed import Packed, offsets_of, ranks_within, split_by_size, spread_evenly
 from .workers import Workers
 
 # Jobs are cut from the data alone, so their sums do not depend on the workers.
@@ -63,6 +63,21 @@ class Corpus(Immutable):
         owners = np.searchsorted(starts, picks, side="right") - 1
         rows = self.packed.starts[owners] + picks - starts[owners]
         return self.packed.values[rows], owners
+
+    def cut(self, size: float) -> "Corpus":
+        """Cut each sequence into equal parts, of about `size` frames."""
+        counts = np.rint(self.packed.lengths / size).clip(1).astype(int)
+        parts, ranks = (
+            self.take(np.arange(len(self)).repeat(counts)),
+            ranks_within(counts),
+        )
+        whole = parts.packed
+        starts, ends = (
+            k * whole.lengths // counts.repeat(counts) for k in (ranks, ranks + 1)
+        )
+        return replace(
+            parts, packed=Packed(whole.values, whole.starts + starts, ends - starts)
+        )
 
     def about(self, n_frames: int) -> "Corpus":
         """Keep sequences from all over, with about so many frames in all."""

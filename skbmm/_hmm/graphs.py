@@ -254,6 +254,16 @@ def build_graphs(
     )
 
 
+def graph_of(start: np.ndarray, transitions: np.ndarray, end: np.ndarray) -> WordGraphs:
+    """Return the one word with these `matrices`. Their zeros stay so in training."""
+    moves, entries = np.nonzero(transitions), np.flatnonzero(start)
+    unit = Unit(len(start), moves[0], moves[1], entries, np.flatnonzero(end))
+    graphs, ((placed,), _) = build_graphs([unit], [[0]], False), _place([unit])
+    choices = graphs.choices.copy()
+    choices[placed.moves], choices[placed.enter] = transitions[moves], start[entries]
+    return replace(graphs, choices=choices)
+
+
 def choice_units(units: Sequence[Unit], silence: bool) -> np.ndarray:
     """Return the unit that each choice of `build_graphs` belongs to, or -1."""
     placed, groups = _place([*units, make_unit("left-right", 1)] if silence else units)

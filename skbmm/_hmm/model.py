@@ -17,6 +17,8 @@ ALGORITHMS = {
 }
 
 Purpose = vectorised.Purpose
+# What every recursion takes first: the states, the graphs, and the sequences' arrays.
+Arguments = tuple[Any, Any, np.ndarray, np.ndarray, np.ndarray]
 
 
 class ScoringStates(Protocol):
@@ -73,9 +75,7 @@ class Model(Immutable, Generic[Family]):
     graphs: WordGraphs
     states: Family
 
-    def kernel_arguments(
-        self, packed: Packed
-    ) -> tuple[Any, Any, np.ndarray, np.ndarray, np.ndarray]:
+    def kernel_arguments(self, packed: Packed) -> Arguments:
         return self.states.compiled, self.graphs.compiled, *self.states.arrays(packed)
 
     def check(self) -> None:
@@ -96,9 +96,9 @@ class Model(Immutable, Generic[Family]):
         word: int,
         lengths: np.ndarray,
         random: np.random.RandomState,
-    ) -> np.ndarray:
-        """Draw the joined frames of sequences of one word, of these lengths."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Draw the joined frames and nodes of one word's sequences of these lengths."""
         uniforms = random.random_sample(lengths.sum())
         nodes = chains.draw_paths(*self.graphs.matrices(word), lengths, uniforms)
         states = self.graphs.states[self.graphs.nodes(word)][nodes]
-        return self.states.sample(states, lengths, random)
+        return self.states.sample(states, lengths, random), nodes

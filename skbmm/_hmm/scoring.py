@@ -1,14 +1,17 @@
 """Score and align sequences under a model."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .corpus import FRAMES_PER_JOB, Corpus
 from .kernels import vectorised
-from .model import ALGORITHMS, Model, Purpose, ScoringStates
+from .model import ALGORITHMS, Arguments, Model, Purpose, ScoringStates
 from .packed import Packed, offsets_of, split_by_size
+from .stretches import Stretches, are_long, run_kernel
 from .workers import Workers
 
 # A scoring job holds about this many frames times nodes: a few milliseconds of work,
@@ -41,9 +44,17 @@ def log_likelihoods(
 
 def _score(common: tuple[Model, str, Purpose], packed: Packed) -> np.ndarray:
     model, algorithm, purpose = common
-    return vectorised.score(
-        *model.kernel_arguments(packed), ALGORITHMS[algorithm], purpose
-    )
+    is_long = are_long(model.graphs, packed.lengths, scoring=True)
+    if algorithm == "any-path" or not is_long.any():
+        arguments = model.kernel_arguments(packed)
+        return vectorised.score(*arguments, ALGORITHMS[algorithm], purpose)
+    scores = np.empty((len(packed), model.graphs.n_words))
+    if not is_long.all():
+        scores[~is_long] = _score(common, packed.take(~is_long))
+    for k, word in product(np.flatnonzero(is_long), range(model.graphs.n_words)):
+        stretches = Stretches(model, packed.take([k]), word, algorithm, purpose)
+        scores[k, word] = stretches.log_likelihood()
+    return scores
 
 
 def condition_on_lengths(
@@ -82,19 +93,32 @@ def align(model: Model, corpus: Corpus, workers: Workers) -> list[np.ndarray]:
 
 
 def _align(model: Model, packed: Packed, word: int, purpose: Purpose) -> np.ndarray:
-    path = vectorised.align(*model.kernel_arguments(packed), word, purpose)
-    return path.astype(np.min_scalar_type(path.max()))
+    smallest = np.min_scalar_type(model.graphs.largest - 1)
+    return best_path(model, packed, word, purpose, smallest)
+
+
+def best_path(
+    model: Model,
+    packed: Packed,
+    word: int,
+    purpose: Purpose = Purpose.DECIDING,
+    dtype: DTypeLike = np.intp,
+) -> np.ndarray:
+    """Return the joined best paths of some sequences through one word."""
+    path = np.empty(packed.lengths.sum(), dtype=dtype)
+
+    def kernel(frames: slice, arguments: Arguments, edges: Any) -> None:
+        path[frames] = vectorised.align(*arguments, word, purpose, edges)
+
+    run_kernel(model, packed, word, "viterbi", purpose, kernel)
+    return path
 
 
 def best_paths(
     model: Model, packed: Packed, words: np.ndarray, workers: Workers
 ) -> list[np.ndarray]:
     """Return each sequence's best path, of shape (frames,), through its word."""
-    return _per_sequence(_best_path, model, packed, words, workers)
-
-
-def _best_path(model: Model, packed: Packed, word: int) -> np.ndarray:
-    return _align(model, packed, word, Purpose.DECIDING).astype(np.intp)
+    return _per_sequence(best_path, model, packed, words, workers)
 
 
 def posteriors(
@@ -105,10 +129,14 @@ def posteriors(
 
 
 def _posteriors(model: Model, packed: Packed, word: int) -> np.ndarray:
-    shares = vectorised.posteriors(
-        *model.kernel_arguments(packed), word, Purpose.DECIDING
-    )
-    return shares / shares.sum(axis=1, keepdims=True, dtype=float)
+    n_nodes = len(model.graphs.states[model.graphs.nodes(word)])
+    shares = np.empty((packed.lengths.sum(), n_nodes))
+
+    def kernel(frames: slice, arguments: Arguments, edges: Any) -> None:
+        vectorised.posteriors(*arguments, word, Purpose.DECIDING, shares[frames], edges)
+
+    run_kernel(model, packed, word, "forward", Purpose.DECIDING, kernel)
+    return shares
 
 
 def _per_sequence(
@@ -137,7 +165,10 @@ class RunningScore:
         self.model, self.algorithm = model, algorithm
         self.n_frames = 0
         self._context: np.ndarray | None = None
-        self._carried: np.ndarray | None = None
+        self.forward_scores = np.full((1, len(model.graphs.states)), np.nan)
+        self._earlier: np.ndarray | float = (
+            0.0  # any-path's, which its nodes do not hold
+        )
 
     def extend(self, packed: Packed) -> np.ndarray:
         """Take in one more piece, and return the words' scores, shaped (1, words)."""
@@ -146,15 +177,19 @@ class RunningScore:
         if self._context is not None and len(self._context):
             values = np.concatenate([self._context, values])
         whole = Packed(values, np.array([0]), np.array([len(values)]))
-        scores, self._carried = vectorised.resume(
-            self.model.states.compiled,
-            self.model.graphs.compiled,
-            self.model.states.arrays(whole)[0],
-            len(values) - n_new,
-            ALGORITHMS[self.algorithm],
-            Purpose.DECIDING,
-            self._carried,
+        states, graphs, frames, _, _ = self.model.kernel_arguments(whole)
+        context = np.array([[len(values) - n_new, 0]])
+        edges = vectorised.Edges(
+            context, self.forward_scores, np.zeros_like(self.forward_scores)
         )
+        arguments = states, graphs, frames, context[:, 0], np.array([n_new])
+        scores = vectorised.score(
+            *arguments, ALGORITHMS[self.algorithm], Purpose.DECIDING, edges
+        )
+        self.forward_scores = edges.leaving
+        if self.algorithm == "any-path":
+            scores += self._earlier
+            self._earlier = scores.copy()
         before, _ = self.model.states.lag_range
         self._context = values[max(len(values) - before, 0) :].copy()
         self.n_frames += n_new

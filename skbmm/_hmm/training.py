@@ -1,15 +1,16 @@
 """Likelihood training: one loop for every emission family."""
 
 import math
-from collections.abc import Sequence
-from typing import Generic, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
 from .corpus import Corpus
 from .kernels import vectorised
-from .model import ALGORITHMS, Model, Trainable
+from .model import ALGORITHMS, Arguments, Model, Purpose, Trainable
 from .packed import Packed
+from .stretches import Stretches, are_long
 from .workers import Workers
 
 Paths = Sequence[np.ndarray]  # a node per frame, for each of a corpus's chunks
@@ -49,12 +50,12 @@ def gather(
         for k, (word, chunk) in enumerate(corpus.chunks)
     ]
     results = workers.map(_gather, (model, algorithm), jobs)
-    for (_, word, weights, _), result in zip(jobs, results, strict=True):
-        scores, used, sums, start_counts, arc_counts = result
-        log_likelihood += (weights * scores).sum()
-        states[used] += sums
-        starts[graphs.nodes(word)] += start_counts
-        arcs[graphs.arcs(word)] += arc_counts
+    for (_, word, _, _), (total, parts) in zip(jobs, results, strict=True):
+        log_likelihood += total
+        for _, used, sums, start_counts, arc_counts in parts:
+            states[used] += sums
+            starts[graphs.nodes(word)] += start_counts
+            arcs[graphs.arcs(word)] += arc_counts
     return Statistics(log_likelihood, states, starts, arcs)
 
 
@@ -64,11 +65,30 @@ def _gather(
     word: int,
     weights: np.ndarray,
     path: np.ndarray | None,
-) -> tuple[np.ndarray, ...]:
+) -> tuple[float, list[Any]]:
+    """Return the weighted log-likelihood, and the kernel's results that add up."""
     model, algorithm = common
-    return vectorised.collect(
-        *model.kernel_arguments(packed), ALGORITHMS[algorithm], word, weights, path
-    )
+    recursion, total, parts = ALGORITHMS[algorithm], 0.0, []
+    is_long = are_long(model.graphs, packed.lengths) & (path is None)
+    if not is_long.all():
+        short = ~is_long if is_long.any() else slice(None)
+        arguments = model.kernel_arguments(packed.take(short))
+        parts = [vectorised.collect(*arguments, recursion, word, weights[short], path)]
+        total = (weights[short] * parts[0][0]).sum()
+    for k in np.flatnonzero(is_long):
+
+        def kernel(
+            _: slice, arguments: Arguments, edges: Any, weight: float = weights[k]
+        ) -> Any:
+            each = np.full(len(arguments[-1]), weight)
+            return vectorised.collect(*arguments, recursion, word, each, None, edges)
+
+        stretches = Stretches(
+            model, packed.take([k]), word, algorithm, Purpose.TRAINING
+        )
+        score, results = stretches.run(kernel)
+        total, parts = total + weights[k] * score, parts + results
+    return total, parts
 
 
 def updated(model: Model[Trainable], statistics: Statistics) -> Model[Trainable]:
@@ -98,6 +118,7 @@ def train(
     tol: float,
     paths: Paths | None = None,
     patient: bool = False,
+    m_step: Callable[[Model, Statistics], Model] = updated,
 ) -> Training[Trainable]:
     """Run EM until the penalised log-likelihood per frame gains less than `tol`.
 
@@ -112,7 +133,7 @@ def train(
         history.append(objective + model.states.log_jacobian)
         workers.report(f"iteration {len(history)}: log-likelihood {history[-1]:.5f}")
         converged = _expected_gain(history, patient) < tol
-        model = updated(model, statistics)
+        model = m_step(model, statistics)
     return Training(model, np.array(history), converged)
 
 

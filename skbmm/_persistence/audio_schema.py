@@ -7,11 +7,13 @@ import numpy as np
 from .._estimators.base import result_of
 from .._estimators.classifier import BaseHMMClassifier
 from .._estimators.gaussian import GMMHMMClassifier
+from .._hmm.emissions.discrete import DiscreteStates
 from ..audio._encoder.whisper import Dense, Layer, Whisper
 from ..audio._encoder_features import Encoder
 from ..audio._words.finder import Finder
 from ..audio._words.recognition import Recognition
-from .fields import Array, Many, Maybe, Part, Scalar, Value, require
+from .fields import Array, Many, Maybe, OneOf, Part, Scalar, Value, require
+from .schema import GAUSSIANS, SYMBOL_TABLES
 
 _LARGEST = 1e12  # so that single precision cannot overflow
 
@@ -67,6 +69,11 @@ RECOGNITION = Part(
     _recognition,
     features=Value(lambda step: hasattr(step, "transform")),
     classifier=Value(lambda step: isinstance(step, BaseHMMClassifier)),
+    noises=OneOf(
+        lambda states: "symbols" if isinstance(states, DiscreteStates) else "gaussian",
+        gaussian=GAUSSIANS,
+        symbols=SYMBOL_TABLES,
+    ),
     slopes=Array("f", "words", low=0),
     offsets=Array("f", "words"),
     threshold=Scalar(float),

@@ -20,6 +20,7 @@ from .._estimators.gaussian import GMMHMMClassifier
 from .._estimators.segmenter import HMMSegmenter
 from .._estimators.selector import DependencySelector
 from .._estimators.settings import check_scoring
+from .._estimators.single import HiddenMarkovModel
 from .._estimators.tyer import CodewordTyer
 from ..audio import EncoderFeatures, SpeechFeatures, WordRecognizer
 from ..preprocessing import Deltas, Framewise, SignalFeatures, VectorQuantizer
@@ -59,6 +60,7 @@ _KINDS = {
     "DiscreteHMMClassifier": _ours(DiscreteHMMClassifier, schema.DISCRETE_MODEL),
     "HMMEnsembleClassifier": _ours(HMMEnsembleClassifier, signal_schema.ENSEMBLE),
     "HMMSegmenter": _ours(HMMSegmenter, schema.SEGMENTER),
+    "HiddenMarkovModel": _ours(HiddenMarkovModel, schema.SINGLE_MODEL),
     "SignalFeatures": _ours(SignalFeatures, signal_schema.FEATURE_VIEW),
     "DependencySelector": _ours(DependencySelector, schema.SELECTION),
     "CodewordTyer": _ours(CodewordTyer, schema.TYING),

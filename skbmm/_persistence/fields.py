@@ -143,6 +143,21 @@ class Many(Field):
         return [self._field.read(x, decoder, sizes.new_child()) for x in document]
 
 
+class OneOf(Field):
+    """One of several fields, under the name that `choose` gives for the value."""
+
+    def __init__(self, choose: Callable[[Any], str], /, **fields: Field) -> None:
+        self._choose, self._fields = choose, fields
+
+    def write(self, value: Any, encoder: Encoder, where: str) -> Any:
+        name = self._choose(value)
+        return {name: self._fields[name].write(value, encoder, where)}
+
+    def read(self, document: Any, decoder: Decoder, sizes: Sizes) -> Any:
+        ((name, inner),) = document.items()
+        return self._fields[name].read(inner, decoder, sizes)
+
+
 class Part(Field):
     """Named fields, which `build` takes by the names of their sources."""
 

@@ -6,7 +6,7 @@ is renamed, point its field at the new one with ``.at``.
 Shared axes: D features, W classes, U units, S states.
 """
 
-from types import MappingProxyType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,10 @@ from .._hmm.emissions.context import ContextStates
 from .._hmm.emissions.discrete import DiscreteStates
 from .._hmm.emissions.gaussian.regression import Prior
 from .._hmm.emissions.gaussian.scaler import Scaler
+from .._hmm.emissions.gaussian.sharing import Sharing
 from .._hmm.emissions.gaussian.states import GaussianStates
 from .._hmm.emissions.ngrams import NGrams
+from .._hmm.emissions.poisson import PoissonStates
 from .._hmm.graphs import WordGraphs
 from .._hmm.model import Model
 from .._hmm.packed import Packed
@@ -33,11 +35,22 @@ from .._recipes.fitted import FittedModel
 from .._recipes.scaling import normalise
 from .._recipes.segmenter import Segmenter
 from .._recipes.settings import Choices
+from .._recipes.single.model import SingleModel
 from .._recipes.stages import History
 from .._recipes.tying import Tying
 from .._recipes.wild_rates import WildRates
-from .fields import Array, Field, Many, Maybe, Part, Scalar, Sizes, Value, require
-from .values import Decoder, Encoder
+from .fields import (
+    Array,
+    Field,
+    Many,
+    Maybe,
+    OneOf,
+    Part,
+    Scalar,
+    Value,
+    require,
+)
+from .values import Encoder
 
 LABELS = "biufUSOMm"
 _LINK_COLUMNS = "label", "state", "feature", "parent", "lag", "utility", "information"
@@ -105,6 +118,11 @@ def _gaussians(gate: Field) -> Part:
         context_classes=gate.at("gate"),
         unlinked=Maybe(Array("f", "two s m v D")),
         least_log_density=Scalar(float, -np.inf, 0),
+        sharing=Part(
+            Sharing,
+            spherical=Scalar(bool),
+            ties=Maybe(Array("i", "S", low=0, high=1 << 26)),
+        ),
     )
 
 
@@ -128,7 +146,7 @@ def _symbol_states(contexts: dict[str, Any] | None, **tables: Any) -> DiscreteSt
     return ContextStates(**tables, **contexts, ngrams=NGrams(tables["sizes"], *keys))
 
 
-_SYMBOL_TABLES = _SymbolTables(
+SYMBOL_TABLES = _SymbolTables(
     _symbol_states,
     probabilities=Array("f", "S symbols", low=0, high=1 + 1e-9),
     stream_sizes=Array("i", "D", low=1).at("sizes"),
@@ -194,6 +212,16 @@ def _fitted(graphs: WordGraphs, states: Any, **parts: Any) -> FittedModel:
     return fitted
 
 
+_HISTORY = Part(
+    History,
+    likelihood=Array("f", "iterations", low=-np.inf),
+    converged=Scalar(bool),
+    discriminative=Array("f", "steps", low=-np.inf),
+    is_guessing=Scalar(bool),
+    given_up=Scalar(float),
+)
+
+
 def _classifier(emissions: Part, **more: Field) -> Part:
     return Part(
         _fitted,
@@ -211,14 +239,7 @@ def _classifier(emissions: Part, **more: Field) -> Part:
             biases=Maybe(Array("f", "W")),
             wild_rates=WILD_RATES,
         ),
-        history=Part(
-            History,
-            likelihood=Array("f", "iterations", low=-np.inf),
-            converged=Scalar(bool),
-            discriminative=Array("f", "steps", low=-np.inf),
-            is_guessing=Scalar(bool),
-            given_up=Scalar(float),
-        ),
+        history=_HISTORY,
         usual_margins=Maybe(Array("f", "two margins")),
         examples=Maybe(Array("f", "three W", low=0)),
         **more,
@@ -229,24 +250,13 @@ GAUSSIAN_MODEL = _classifier(GAUSSIANS)
 BURIED_MODEL = _classifier(
     GAUSSIANS, links=Value(lambda table: table.dtype.names == _LINK_COLUMNS)
 )
-DISCRETE_MODEL = _classifier(_SYMBOL_TABLES, alphabet=_ALPHABET)
+DISCRETE_MODEL = _classifier(SYMBOL_TABLES, alphabet=_ALPHABET)
 
 
-class _AnyClassifier(Field):
-    """A classifier's model, under the name of its family."""
-
-    _FAMILIES = MappingProxyType(
-        {"gaussian": GAUSSIAN_MODEL, "buried": BURIED_MODEL, "discrete": DISCRETE_MODEL}
-    )
-
-    def write(self, value: Any, encoder: Encoder, where: str) -> Any:
-        family = "gaussian" if value.links is None else "buried"
-        family = family if value.alphabet is None else "discrete"
-        return {family: self._FAMILIES[family].write(value, encoder, where)}
-
-    def read(self, document: Any, decoder: Decoder, sizes: Sizes) -> Any:
-        ((family, model),) = document.items()
-        return self._FAMILIES[family].read(model, decoder, sizes)
+def _family(fitted: FittedModel) -> str:
+    if fitted.alphabet is not None:
+        return "discrete"
+    return "gaussian" if fitted.links is None else "buried"
 
 
 def _segmenter(**parts: Any) -> Segmenter:
@@ -257,10 +267,45 @@ def _segmenter(**parts: Any) -> Segmenter:
 
 SEGMENTER = Part(
     _segmenter,
-    runs=_AnyClassifier().at("fitted"),
+    runs=OneOf(
+        _family, gaussian=GAUSSIAN_MODEL, buried=BURIED_MODEL, discrete=DISCRETE_MODEL
+    ).at("fitted"),
     counts=Array("f", "before W", low=0, high=1e300),
     repeats=Array("f", "W", low=0, high=1 - 1e-15),
     weight=Scalar(float, 1e-3, 1e6),
+)
+
+
+def _single(graphs: WordGraphs, states: Any, **parts: Any) -> SingleModel:
+    single = SingleModel(Model(graphs, states), **parts)
+    single.model.check()
+    require(graphs.n_words == 1 and not graphs.silence, "one graph")
+    if single.alphabet is not None:
+        require(np.array_equal(single.alphabet.sizes, states.sizes), "the alphabet")
+        require(states.sizes.sum() == states.probabilities.shape[1], "the tables")
+    return single
+
+
+def _single_model(emissions: Part, **more: Field) -> Part:
+    return Part(
+        _single,
+        arcs=ARCS.at("model.graphs"),
+        emissions=emissions.at("model.states"),
+        history=_HISTORY,
+        usual_length=Scalar(int, 1),
+        **more,
+    )
+
+
+SINGLE_MODEL = OneOf(
+    lambda single: single.family,
+    gaussian=_single_model(GAUSSIANS),
+    categorical=_single_model(SYMBOL_TABLES, alphabet=_ALPHABET),
+    poisson=_single_model(
+        Part(
+            PoissonStates, rates=Array("f", "S D", low=0), usual=Array("f", "D", low=0)
+        )
+    ),
 )
 
 _PARAMETERS = Value(lambda value: type(value) is dict)

@@ -128,6 +128,7 @@ def _gaussians(record: Json) -> Json:
         "prior": fields["prior"]["fields"],
         "gate": fields["gate"] and _gaussians(fields["gate"]),
         "unlinked": None,
+        "sharing": {"spherical": False, "ties": None},
         "least_log_density": {"float": "-inf"},
     }
     return _renamed(

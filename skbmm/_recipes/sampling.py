@@ -29,7 +29,7 @@ def draw_sequences(
     else:
         lengths = np.full(len(words), n_frames, dtype=np.int64)
     by_word = [
-        fitted.model.sample(word, lengths[words == word], random)
+        fitted.model.sample(word, lengths[words == word], random)[0]
         for word in np.unique(words)
     ]
     order = np.argsort(words, kind="stable")

@@ -14,7 +14,7 @@ from .._hmm import networks
 from .._hmm.corpus import Corpus, make_corpus
 from .._hmm.decoding import Search, Span
 from .._hmm.immutable import Immutable
-from .._hmm.packed import Packed, ranks_within, scrambled
+from .._hmm.packed import Packed, scrambled
 from .._hmm.workers import Workers
 from .fitted import FittedModel, Recipe
 from .folds import make_folds
@@ -121,16 +121,8 @@ def _trained(task: Task, size: float, recipe: Recipe, workers: Workers) -> Segme
     if corpus.groups is None and np.unique_counts(corpus.words).counts.min() > 1:
         # A part would be told by the rest of its run, and flatter the largest models.
         corpus = replace(corpus, groups=np.arange(len(corpus)))
-    n_parts = np.rint(corpus.packed.lengths / size).clip(1).astype(int)
-    parts, ranks = (
-        corpus.take(np.arange(len(corpus)).repeat(n_parts)),
-        ranks_within(n_parts),
-    )
-    starts, ends = (
-        k * parts.packed.lengths // n_parts.repeat(n_parts) for k in (ranks, ranks + 1)
-    )
-    packed = Packed(parts.packed.values, parts.packed.starts + starts, ends - starts)
-    parts = make_corpus(packed, parts.words, parts.weights, workers, parts.groups)
+    parts = corpus.cut(size)
+    parts = make_corpus(parts.packed, parts.words, parts.weights, workers, parts.groups)
     fitted = recipe(replace(task, corpus=parts), workers)
     n_runs, totals = (np.bincount(c.words, c.weights, n_words) for c in (corpus, parts))
     repeats = np.divide(

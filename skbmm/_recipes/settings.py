@@ -44,6 +44,7 @@ class Mixtures:
     n_mix: int | None
     full: bool  # covariances, or only their diagonals
     floor: float | None  # the least variance, as a share of the feature's
+    is_shared: bool = False  # a full one by a unit's states, a diagonal one by features
 
 
 @dataclass(frozen=True)

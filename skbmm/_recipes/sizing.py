@@ -16,7 +16,6 @@ _MOST_STATES = 50  # by default; more cost time and gain nothing on long sequenc
 _MOST_ERGODIC_STATES = 8  # they do not divide up time, and cost their square
 _MOST_GAUSSIANS = 12
 _FRAMES_FOR_ONE_GAUSSIAN = 150
-_FRAMES_ALWAYS_HELD = 1024  # by training's buffers, however short the sequences
 
 
 def unit_lengths(task: Task) -> np.ndarray:
@@ -74,17 +73,14 @@ def make_graphs(task: Task, choices: Choices, auto_states: np.ndarray) -> WordGr
     n_arcs = sum(3 * sizes[unit] ** power for units in spellings for unit in units)
     check_size(4 * n_arcs, "The transitions", "Lower n_states.")
     unit = cache(lambda size: make_unit(topology, size))
-    graphs = build_graphs([*map(unit, sizes)], spellings, choices.silence)
-    check_lattice(graphs, task.corpus.packed)
-    return graphs
+    return build_graphs([*map(unit, sizes)], spellings, choices.silence)
 
 
-def check_lattice(graphs: WordGraphs, packed: Packed) -> None:
-    """Refuse a sequence whose every frame and state cannot be held at once."""
+def check_posteriors(graphs: WordGraphs, packed: Packed) -> None:
     check_size(
-        max(int(packed.lengths.max()), _FRAMES_ALWAYS_HELD) * graphs.largest,
-        "The longest sequence's frames times its states",
-        "Lower n_states, or cut the sequence into parts.",
+        int(packed.lengths.max()) * graphs.largest,
+        "The longest sequence's probabilities, for each frame and state,",
+        "Ask for the best path, or cut the sequence into parts.",
     )
 
 

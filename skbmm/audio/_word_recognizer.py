@@ -56,7 +56,7 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
         mutual information: buried ones for `SpeechFeatures`, and plain ones otherwise.
     augment : bool or int, default=True
         How many altered copies of each recording to add. True is from 7 for a few
-        recordings of a word to 2 for many.
+        recordings of a word to 2 for many, or 5 with MFCCs.
     sample_rate : float, optional
         The rate in Hz of recordings given as arrays. Files carry their own.
     threshold : float or "auto", default="auto"

@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from .._data.reading import read_input
+from .._data.sequences import Sequences
 from .._estimators.base import form_of, result_of
 from .._estimators.classifier import BaseHMMClassifier
+from .._estimators.single import HiddenMarkovModel
 from ._common import AS_TEXT, axes, find_step, label_features, through
 
 
@@ -56,7 +58,7 @@ class AlignmentDisplay:
 
         Parameters
         ----------
-        estimator : classifier, or a pipeline that ends in one
+        estimator : classifier or HiddenMarkovModel, or a pipeline that ends in one
         sequence : one item of X
             For an audio pipeline, a path. Symbols are drawn by their sorted rank.
         label : class label, default=None
@@ -68,15 +70,21 @@ class AlignmentDisplay:
         AlignmentDisplay
         """
         before, classifier = find_step(
-            estimator, BaseHMMClassifier, "an skbmm classifier"
+            estimator,
+            BaseHMMClassifier | HiddenMarkovModel,
+            "an skbmm classifier or a HiddenMarkovModel",
         )
         X = through(before, sequence)
-        label = classifier.predict(X)[0] if label is None else label
+        if isinstance(classifier, HiddenMarkovModel):
+            label, states = "the model", classifier.predict(Sequences(X))[0]
+        else:
+            label = classifier.predict(X)[0] if label is None else label
+            states = classifier.align(X, [label])[0]
         fitted = result_of(classifier)
         data = read_input(X, cls.__name__, fitted.content, form_of(classifier))
         frames = fitted.encode(data.sequences).frames()
         names = getattr(classifier, "feature_names_in_", None)
-        return cls(frames, classifier.align(X, [label])[0], label, names).plot(ax)
+        return cls(frames, states, label, names).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure, and return the display."""

@@ -1,6 +1,7 @@
 """A long sequence's segments, over its signal."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._data.reading import read_input
 from .._estimators.base import form_of, result_of
 from .._estimators.classifier import BaseHMMClassifier
 from .._estimators.segmenter import HMMSegmenter
+from .._estimators.single import HiddenMarkovModel
 from .._recipes.segmenting import Segment
 from ._common import AS_TEXT, axes, find_step, label_features, through
 
@@ -55,7 +57,8 @@ class SegmentDisplay:
 
         Parameters
         ----------
-        estimator : HMMSegmenter or classifier, or a pipeline that ends in one
+        estimator : HMMSegmenter, classifier or HiddenMarkovModel, or a pipeline
+            The segments of a `HiddenMarkovModel` are the runs of its states.
         sequence : one item of X
             Symbols are drawn by their sorted rank.
         ax : Matplotlib axes, default=None
@@ -66,8 +69,8 @@ class SegmentDisplay:
         """
         before, step = find_step(
             estimator,
-            HMMSegmenter | BaseHMMClassifier,
-            "an HMMSegmenter or a classifier",
+            HMMSegmenter | BaseHMMClassifier | HiddenMarkovModel,
+            "an HMMSegmenter, a classifier or a HiddenMarkovModel",
         )
         X, result = through(before, sequence), result_of(step)
         fitted = result.fitted if isinstance(step, HMMSegmenter) else result
@@ -76,7 +79,18 @@ class SegmentDisplay:
             fitted.encode(data.sequences).frames(),
             form_of(step).feature_names,
         )
-        return cls(frames, step.segment(X)[0], names).plot(ax)
+        if not isinstance(step, HiddenMarkovModel):
+            return cls(frames, step.segment(X)[0], names).plot(ax)
+        (path,), (chances,) = (
+            step.predict(data.sequences),
+            step.predict_proba(data.sequences),
+        )
+        edges = np.flatnonzero(np.diff(path, prepend=-1, append=-1)).tolist()
+        runs = [
+            Segment(int(path[a]), a, b, chances[a:b, path[a]].mean())
+            for a, b in pairwise(edges)
+        ]
+        return cls(frames, runs, names).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure, and return the display."""

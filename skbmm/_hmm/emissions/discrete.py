@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 
 from ..immutable import Immutable
 from ..kernels import vectorised
@@ -49,13 +50,17 @@ class DiscreteStates(Immutable):
         even = np.repeat(1 / self.sizes, self.sizes)[None]
         return DiscreteStates(even, self.sizes, np.array(0.0))
 
+    def take(self, states: np.ndarray) -> "DiscreteStates":
+        alpha = self.alpha[states] if self.alpha.ndim else self.alpha
+        return DiscreteStates(self.probabilities[states], self.sizes, alpha)
+
     def updated(self, statistics: np.ndarray) -> "DiscreteStates":
         counts = statistics[:, 0] + self.alpha
         totals = np.add.reduceat(counts, offsets_of(self.sizes), axis=1)
         return replace(self, probabilities=counts / np.repeat(totals, self.sizes, 1))
 
     def log_prior(self) -> float:
-        return float((self.alpha * np.log(self.probabilities)).sum())
+        return float(xlogy(self.alpha, self.probabilities).sum())
 
     def n_parameters(self) -> int:
         return len(self.probabilities) * int((self.sizes - 1).sum())

@@ -10,6 +10,8 @@
 
 cdef enum:
     LATTICE_BUDGET = 1 << 20  # scores held at once, unless one sequence needs more
+    # Of a node's occupancy: an odd number of cache lines, so that nodes share no sets.
+    STRIDE = SEGMENT_SIZE + 16
 
 
 @cython.final
@@ -24,18 +26,23 @@ cdef class BackwardPass(ForwardPass):
     cdef float* occupancy  # per node, over the positions of a segment
     cdef float* masses  # per node, for even frames and then for odd ones
     cdef float* arc_masses
+    cdef float* sent  # for `add_moves`
+    cdef float* received
+    cdef int n_held
+    cdef double* leads  # from `find_leads`
+    cdef int[MAX_LANES] nodes_before  # on each lane's path, or -1 at a start
     cdef double* statistics  # if set, receives the statistics of each slot
-    cdef float[:, ::1] posteriors  # if set, receives the occupancy of each frame
+    cdef double[:, ::1] posteriors  # if set, receives the occupancy of each frame
     cdef double[::1] start_counts, arc_counts
 
     def __init__(
         self, emitter, graphs, values, starts, lengths, algorithm, word, weights,
-        paths, purpose, accumulates=False,
+        paths, purpose, edges, accumulates=False,
     ):
         require(algorithm != ANY_PATH, "any-path has no paths")
         ForwardPass.__init__(
             self, emitter, graphs, values, starts, lengths, algorithm, word, 1, purpose,
-            accumulates,
+            edges, accumulates,
         )
         self.weights = own(weights, np.float64, (len(starts),))
         self.word = self.graphs.word(word)
@@ -46,8 +53,16 @@ cdef class BackwardPass(ForwardPass):
             require_within(paths, 0, self.n_nodes - 1)
         elif algorithm == VITERBI:
             self.paths = np.zeros(n_frames, dtype=np.intc)
-        self.occupancy = self.batch.floats(self.n_nodes * SEGMENT_SIZE)
-        self.masses = self.batch.floats(2 * self.n_nodes * LANES)
+        self.occupancy = self.batch.floats(self.n_nodes * STRIDE)
+        self.masses = self.batch.floats((2 * self.n_nodes + 1) * LANES)
+        if self.word.dense:
+            size = (self.n_nodes + 3) * HELD_STEPS * LANES
+            self.sent = self.batch.floats(2 * size)
+            self.received = self.sent + <Py_ssize_t> size
+            memset(self.sent, 0, 2 * size * sizeof(float))
+        if self.word.dense and algorithm == VITERBI:
+            self.leads = self.batch.doubles(self.n_nodes)
+            find_leads(&self.word, self.leads)
         self.arc_masses = self.batch.floats(self.word.n_arcs * LANES)
         self.start_counts = np.zeros(self.n_nodes)
         self.arc_counts = np.zeros(self.word.n_arcs)
@@ -55,9 +70,11 @@ cdef class BackwardPass(ForwardPass):
     cdef int run(self) except -1:
         cdef int64_t longest = self.batch.longest_of_all
         cdef int lane
-        self.max_positions = max(
-            longest, min(2 * LANES * longest, LATTICE_BUDGET // self.n_nodes)
-        )
+        self.max_positions = 2 * LANES * longest  # stretches are cut to fit
+        if self.entered == NULL:
+            self.max_positions = max(
+                longest, min(self.max_positions, LATTICE_BUDGET // self.n_nodes)
+            )
         if not self.told:
             self.lattice = self.batch.doubles(self.max_positions * self.n_nodes)
         with nogil:
@@ -65,11 +82,16 @@ cdef class BackwardPass(ForwardPass):
                 for lane in range(self.batch.count):
                     self.batch.weights[lane] = self.weights[self.batch.first + lane]
                     self.results[self.batch.first + lane, 0] = 0.0
+                    self.nodes_before[lane] = -1
+                for lane in range(self.batch.width, LANES):
+                    self.batch.weights[lane] = self.batch.weights[
+                        lane - self.batch.width
+                    ]
                 if not self.told:
                     self.run_forward()
                     if self.algorithm == VITERBI:
                         self.find_best_paths()
-                if self.statistics != NULL or self.posteriors is not None:
+                if self.statistics != NULL or self.paths is None:
                     self.run_backward()
         return 0
 
@@ -83,23 +105,87 @@ cdef class BackwardPass(ForwardPass):
             n_frames = min(per_segment, self.batch.longest - begin)
             size = round_up(n_frames * self.batch.width, HALF_TILE_SIZE)
             for node in range(self.n_nodes):
-                memset(self.occupancy + node * SEGMENT_SIZE, 0, size * sizeof(float))
+                memset(self.occupancy + node * STRIDE, 0, size * sizeof(float))
             if self.paths is None:
                 self.trace_back(begin, n_frames)
             else:
                 self.follow_paths(begin, n_frames)
-            if self.posteriors is None:
+            if self.statistics != NULL:
                 if not laid_out:
                     self.emitter.lay_out(self.batch, begin, n_frames)
                 self.accumulate(size)
-            else:
-                for node in range(self.n_nodes):
-                    self.batch.write_column(
-                        self.occupancy + node * SEGMENT_SIZE, begin, n_frames,
-                        self.posteriors, node,
-                    )
+            elif self.posteriors is not None:
+                self.write_posteriors(begin, n_frames)
             begin, laid_out = begin - per_segment, False
         return 0
+
+    cdef void write_posteriors(self, int64_t begin, int n_frames) noexcept nogil:
+        """Write rows that sum to 1 in double precision."""
+        cdef int width = self.batch.width, n = self.n_nodes, lane, node, p
+        cdef double[MAX_TILE * MAX_LANES * 8] factors
+        cdef vdouble total
+        cdef double* row
+        cdef Py_ssize_t t
+        for p from 0 <= p < n_frames * width by LANES:
+            total = splat_double(1e-300)
+            for node in range(n):
+                total = plus(total, widen(load(self.occupancy + node * STRIDE + p)))
+            store_double(factors + p, total)
+        for p in range(n_frames * width):
+            factors[p] = 1 / factors[p]
+        for lane in range(self.batch.count):
+            for t in range(min(n_frames, self.batch.lengths[lane] - begin)):
+                row = &self.posteriors[self.batch.outputs[lane] + begin + t, 0]
+                p = t * width + lane
+                for node in range(n):
+                    row[node] = self.occupancy[node * STRIDE + p] * factors[p]
+
+    cdef inline void step_back(
+        self, const double* scores, int stride, const float* later, float* earlier
+    ) noexcept nogil:
+        if not self.word.dense:
+            move_back(
+                &self.word, scores, stride, later, earlier, self.arc_masses,
+                self.terms, self.scratch,
+            )
+            return
+        move_back_densely(
+            &self.word, scores, stride, later, earlier,
+            self.sent + self.n_held * LANES, self.received + self.n_held * LANES,
+            self.scratch,
+        )
+        self.n_held += self.statistics != NULL
+        if self.n_held == HELD_STEPS:
+            self.count_held_moves()
+
+    cdef void count_held_moves(self) noexcept nogil:
+        if self.n_held:
+            add_moves(
+                self.sent, self.received, self.n_nodes, self.n_held,
+                self.word.probabilities + self.word.arc_offsets[0], self.arc_masses,
+            )
+        self.n_held = 0
+
+    cdef void leave_from_start(self) noexcept nogil:
+        """Count the starts, and hand the other lanes back to the stretch before."""
+        cdef Py_ssize_t n = self.n_nodes, node, row
+        cdef float* earlier = self.masses + n * LANES
+        cdef int lane
+        for lane in range(self.batch.count):
+            if self.entered == NULL or self.batch.edges.starts(self.batch.first + lane):
+                for node in range(n):
+                    row = node * LANES + lane
+                    self.start_counts[node] += (
+                        self.masses[row] * self.batch.weights[lane]
+                    )
+                    self.masses[row] = 0
+        if self.entered == NULL:
+            return
+        self.step_back(self.entered, LANES, self.masses, earlier)
+        for lane in range(self.batch.count):
+            row = self.batch.first + lane
+            for node in range(n):
+                self.batch.edges.started[row, node] = earlier[node * LANES + lane]
 
     cdef int trace_back(self, int64_t begin, int n_frames) except -1 nogil:
         """Fill in a segment's occupancy from the lattice, last frame first."""
@@ -108,15 +194,14 @@ cdef class BackwardPass(ForwardPass):
         cdef float* masses
         cdef unsigned ending
         cdef int64_t t
-        memset(self.arc_masses, 0, self.word.n_arcs * LANES * sizeof(float))
+        if self.statistics != NULL or not self.word.dense:
+            memset(self.arc_masses, 0, self.word.n_arcs * LANES * sizeof(float))
         for t in range(begin + n_frames - 1, begin - 1, -1):
             scores = self.lattice + t * n * width
             masses = self.masses + (t & 1) * n * LANES
             if t + 1 < self.batch.longest:
-                move_back(
-                    &self.word, scores, width,
-                    self.masses + (~t & 1) * n * LANES, masses, self.arc_masses,
-                    self.terms, self.scratch,
+                self.step_back(
+                    scores, width, self.masses + (~t & 1) * n * LANES, masses
                 )
             ending = self.batch.lanes_ending(t)
             if ending:
@@ -125,22 +210,29 @@ cdef class BackwardPass(ForwardPass):
             for node in range(n):
                 copy_lanes(
                     masses + node * LANES,
-                    self.occupancy + node * SEGMENT_SIZE + (t - begin) * width,
+                    self.occupancy + node * STRIDE + (t - begin) * width,
                     width,
                 )
             self.batch.spend(16 * <int64_t> self.word.n_arcs)
-        self.add_lanes(self.arc_masses, self.arc_counts)
         if begin == 0:
-            self.add_lanes(self.masses, self.start_counts)
+            self.leave_from_start()
+        if self.statistics != NULL:
+            self.count_held_moves()
+            self.count_arcs()
         return 0
 
     cdef void enter_from_end(
         self, const double* scores, unsigned ending, float* masses
     ) noexcept nogil:
         cdef float[MAX_LANES] entering
+        cdef Py_ssize_t row, node
         cdef int k
         for k in range(LANES):
-            entering[k] = ending >> k & 1
+            entering[k], row = ending >> k & 1, self.batch.first + k
+            if entering[k] and self.entered != NULL and not self.batch.edges.ends(row):
+                entering[k] = 0
+                for node in range(self.n_nodes):
+                    masses[node * LANES + k] += self.batch.edges.ending[row, node]
         gather_ends(&self.word, scores, self.batch.width, ending, self.terms)
         apportion(self.terms, self.n_nodes, load(entering), self.scratch)
         for k in range(self.n_nodes):
@@ -151,32 +243,68 @@ cdef class BackwardPass(ForwardPass):
 
     cdef void find_best_paths(self) noexcept nogil:
         """Write each lane's best path, following the lattice back from its end."""
-        cdef int width = self.batch.width, lane, node, k
-        cdef Py_ssize_t step = <Py_ssize_t> self.n_nodes * width
+        cdef int width = self.batch.width, lane, node
+        cdef Py_ssize_t step = <Py_ssize_t> self.n_nodes * width, row
         cdef int[MAX_LANES] nodes
-        cdef const double* ends
+        cdef int* path = &self.paths[0]
         cdef const double* scores
+        cdef double[MAX_LANES] tops
+        cdef const double* leads = self.leads
+        cdef const int64_t* outputs = self.batch.outputs
+        cdef int count = self.batch.count
         cdef int64_t t
         for t in range(self.batch.longest - 1, -1, -1):
             scores = self.lattice + t * step
+            if leads != NULL and t + 1 < self.batch.shortest:
+                # A node that is this near the top came from itself, as most do.
+                store_double(tops, largest_of(scores, self.n_nodes, width))
+                for lane in range(count):
+                    node = nodes[lane]
+                    if not scores[node * width + lane] + leads[node] > tops[lane]:
+                        node = best_source(&self.word, node, scores + lane, width)
+                    nodes[lane] = path[outputs[lane] + t] = node
+                continue
             for lane in range(self.batch.count):
                 if t + 1 < self.batch.lengths[lane]:
                     node = best_source(&self.word, nodes[lane], scores + lane, width)
                 elif t + 1 == self.batch.lengths[lane]:
-                    gather_ends(&self.word, scores, width, 1 << lane, self.terms)
-                    node, ends = 0, self.terms + lane
-                    for k in range(1, self.n_nodes):
-                        if ends[k * LANES] > ends[node * LANES]:
-                            node = k
+                    node = self.best_end(scores, lane)
                 else:
                     continue
-                nodes[lane] = self.paths[self.batch.outputs[lane] + t] = node
+                nodes[lane] = path[self.batch.outputs[lane] + t] = node
+        for lane in range(0 if self.entered == NULL else self.batch.count):
+            row = self.batch.first + lane
+            if not self.batch.edges.starts(row):
+                node = best_source(&self.word, nodes[lane], self.entered + lane, LANES)
+                self.nodes_before[lane], self.batch.edges.started[row, node] = node, 1
 
-    cdef void add_lanes(self, const float* masses, double[::1] counts) noexcept nogil:
-        cdef Py_ssize_t k, lane
-        for k in range(counts.shape[0]):
-            for lane in range(self.batch.count):
-                counts[k] += masses[k * LANES + lane] * self.batch.weights[lane]
+    cdef int best_end(self, const double* scores, int lane) noexcept nogil:
+        cdef Py_ssize_t row = self.batch.first + lane
+        cdef double* ends = self.terms + lane
+        cdef int best = 0, node
+        if self.entered == NULL or self.batch.edges.ends(row):
+            gather_ends(&self.word, scores, self.batch.width, 1 << lane, self.terms)
+        else:
+            for node in range(self.n_nodes):
+                ends[node * LANES] = self.batch.edges.ending[row, node]
+        for node in range(1, self.n_nodes):
+            if ends[node * LANES] > ends[best * LANES]:
+                best = node
+        return best
+
+    cdef void count_arcs(self) noexcept nogil:
+        cdef vdouble masses
+        cdef double[MAX_LANES] sums
+        cdef Py_ssize_t arc
+        cdef double total
+        cdef int lane
+        for arc in range(self.word.n_arcs):
+            masses = widen(load(self.arc_masses + arc * LANES))
+            store_double(sums, times(masses, load_double(self.batch.weights)))
+            total = 0.0
+            for lane in range(LANES):  # idle lanes hold anything
+                total += sums[lane] if lane < self.batch.count else 0.0
+            self.arc_counts[arc] += total
 
     cdef void follow_paths(self, int64_t begin, int n_frames) noexcept nogil:
         """Fill in a segment's occupancy from the paths, and count their moves.
@@ -186,7 +314,7 @@ cdef class BackwardPass(ForwardPass):
         cdef const Word* word = &self.word
         cdef const int* path
         cdef double weight, score
-        cdef int lane, node, arc
+        cdef int lane, node, before, arc
         cdef int64_t t
         for lane in range(self.batch.count):
             path = &self.paths[self.batch.outputs[lane]]
@@ -194,15 +322,16 @@ cdef class BackwardPass(ForwardPass):
             for t in range(begin, min(begin + n_frames, self.batch.lengths[lane])):
                 node = path[t]
                 self.occupancy[
-                    node * SEGMENT_SIZE + (t - begin) * self.batch.width + lane
+                    node * STRIDE + (t - begin) * self.batch.width + lane
                 ] = 1.0
-                if t == 0:
+                before = path[t - 1] if t else self.nodes_before[lane]
+                if before < 0:
                     if word.log_start[node] > IMPOSSIBLE:
                         self.start_counts[node] += weight
                         score += word.log_start[node]
                     continue
                 for arc in range(word.arc_offsets[node], word.arc_offsets[node + 1]):
-                    if word.sources[arc] == path[t - 1]:
+                    if word.sources[arc] == before:
                         self.arc_counts[arc - word.arc_offsets[0]] += weight
                         score += word.log_probabilities[arc]
             if self.told:
@@ -217,7 +346,7 @@ cdef class BackwardPass(ForwardPass):
         for node in range(self.n_nodes):
             state = self.word.states[node]
             for position from 0 <= position < size by HALF_TILE_SIZE:
-                occupancy = self.occupancy + node * SEGMENT_SIZE + position
+                occupancy = self.occupancy + node * STRIDE + position
                 if not is_occupied(occupancy, HALF_TILE_SIZE):
                     continue
                 self.emitter.accumulate(
@@ -263,7 +392,7 @@ cdef inline void copy_lanes(
 
 def collect(
     Emitter emitter, graphs, values, starts, lengths, algorithm, word, weights,
-    paths=None,
+    paths=None, edges=None,
 ):
     """Gather one word's weighted statistics, along `paths` if they are given.
 
@@ -280,7 +409,7 @@ def collect(
     """
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, algorithm, word, weights, paths,
-        TRAINING, True,
+        TRAINING, edges, True,
     )
     shape = run.n_slots, emitter.n_components, emitter.n_statistics + SLACK
     cdef Py_ssize_t size = shape[0] * shape[1] * shape[2]
@@ -300,22 +429,33 @@ def collect(
     )
 
 
-def align(emitter, graphs, values, starts, lengths, word, purpose):
+def align(emitter, graphs, values, starts, lengths, word, purpose, edges=None):
     """Return the best paths' nodes, shaped (frames,), for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, VITERBI, word, np.ones(len(starts)),
-        None, purpose,
+        None, purpose, edges,
     )
     run.run()
     return np.asarray(run.paths)
 
 
-def posteriors(emitter, graphs, values, starts, lengths, word, purpose):
-    """Return gamma, shaped (frames, nodes), for sequences of one word."""
+def posteriors(
+    emitter, graphs, values, starts, lengths, word, purpose, out, edges=None
+):
+    """Write gamma to `out`, shaped (frames, nodes), for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, FORWARD, word, np.ones(len(starts)),
-        None, purpose,
+        None, purpose, edges,
     )
-    run.posteriors = np.empty((run.batch.n_frames, run.n_nodes), dtype=np.float32)
+    require(out.shape == (run.batch.n_frames, run.n_nodes), "room for the posteriors")
+    run.posteriors = out
     run.run()
-    return np.asarray(run.posteriors)
+
+
+def trace(emitter, graphs, values, starts, lengths, algorithm, word, purpose, edges):
+    """Go forward and back over some stretches, only to fill in their `edges`."""
+    cdef BackwardPass run = BackwardPass(
+        emitter, graphs, values, starts, lengths, algorithm, word,
+        np.ones(len(starts)), None, purpose, edges,
+    )
+    run.run()

@@ -1,4 +1,4 @@
-# Sequences are worked on side by side, one to a vector lane.
+# Sequences, or stretches of a long one, are worked on side by side, one to a lane.
 #
 # A batch is `width` lanes wide, and frame t of lane l has position t * width + l.
 # Emissions are computed along positions, so they fill the vectors whether a batch
@@ -41,17 +41,19 @@ cdef class Batch:
     cdef Py_ssize_t item_size, row_size
     cdef const int64_t[:] all_starts, all_lengths
     cdef int64_t n_frames, longest_of_all
-    cdef int64_t history  # frames before each start that serve as context
+    cdef Edges edges  # if the sequences are stretches of longer ones
     cdef Purpose purpose
     cdef bint accumulates  # whether statistics will be gathered
 
     cdef Py_ssize_t first  # the index of the sequence in lane 0
     cdef int count, width, shift  # width is 1 << shift
-    cdef int64_t longest
+    cdef int64_t longest, shortest
     cdef int64_t[MAX_LANES] starts, lengths
+    cdef int64_t[MAX_LANES] earliest, latest  # the times that links can read
+    cdef int64_t all_until  # the last time that every one of LANES lanes has
     cdef int64_t[MAX_LANES] outputs  # each lane's first row in a result per frame
     cdef int64_t n_passed  # frames of this batch and the earlier ones
-    cdef double[MAX_LANES] weights
+    cdef double[MAX_LANES] weights  # repeated, if the batch is narrower than a vector
 
     # Laid out by the emitter.
     cdef float* rows
@@ -67,14 +69,25 @@ cdef class Batch:
     cdef int n_buffers
     cdef int64_t work
 
-    def __cinit__(self, values, starts, lengths, Purpose purpose, bint accumulates):
-        self.purpose, self.accumulates = purpose, accumulates
+    def __cinit__(
+        self, values, starts, lengths, Purpose purpose, bint accumulates,
+        Edges edges=None,
+    ):
+        self.purpose, self.accumulates, self.edges = purpose, accumulates, edges
         require(values.ndim == 2 and values.flags.c_contiguous, "contiguous frames")
         cdef const unsigned char[:, ::1] raw = values.view(np.uint8)
         cdef Py_ssize_t k
         # Copies, so that no other thread can change them after the check.
         self.all_starts, self.all_lengths = starts.copy(), lengths.copy()
         check_sequences(raw.shape[0], self.all_starts, self.all_lengths)
+        if edges is not None:
+            context = np.asarray(edges.context)
+            require(len(context) == len(starts), "edges for each stretch")
+            require_within(context, 0, raw.shape[0])
+            check_sequences(
+                raw.shape[0], self.all_starts - context[:, 0],
+                self.all_lengths + context.sum(axis=1),
+            )
         for k in range(self.all_lengths.shape[0]):
             self.n_frames += self.all_lengths[k]
             self.longest_of_all = max(self.longest_of_all, self.all_lengths[k])
@@ -121,17 +134,25 @@ cdef class Batch:
         while 3 * self.width <= 2 * count:  # rather two batches than idle lanes
             self.width, self.shift = 2 * self.width, self.shift + 1
         self.count, self.longest = min(count, self.width), 0
+        self.shortest = INT64_MAX
+        self.all_until = INT64_MAX if self.count == LANES else -1
         for lane in range(self.count):
             self.starts[lane] = self.all_starts[self.first + lane]
             self.lengths[lane] = self.all_lengths[self.first + lane]
             self.longest = max(self.longest, self.lengths[lane])
+            self.shortest = min(self.shortest, self.lengths[lane])
+            self.earliest[lane], self.latest[lane] = 0, self.lengths[lane] - 1
+            if self.edges is not None:
+                self.earliest[lane] -= self.edges.context[self.first + lane, 0]
+                self.latest[lane] += self.edges.context[self.first + lane, 1]
+            self.all_until = min(self.all_until, self.latest[lane])
             self.outputs[lane] = self.n_passed
             self.n_passed += self.lengths[lane]
         return count > 0
 
     cdef inline const char* frame(self, int lane, int64_t t) noexcept nogil:
         """Return a frame, or NULL outside the sequence."""
-        if lane < self.count and -self.history <= t < self.lengths[lane]:
+        if lane < self.count and self.earliest[lane] <= t <= self.latest[lane]:
             return self.values + (self.starts[lane] + t) * self.row_size
         return NULL
 
@@ -152,6 +173,8 @@ cdef class Batch:
         """Return a bit for each lane whose last frame is t."""
         cdef unsigned mask = 0
         cdef int lane
+        if t + 1 < self.shortest:
+            return 0
         for lane in range(self.count):
             mask |= <unsigned> (self.lengths[lane] == t + 1) << lane
         return mask

@@ -17,10 +17,10 @@ cdef class ForwardPass:
     cdef Graphs graphs
     cdef Algorithm algorithm
     cdef Py_ssize_t first_word, n_words, first_node, n_nodes, n_slots
-    cdef bint resumed
     cdef int* slots  # nodes that share a state share a row of `emissions`
     cdef float* emissions
     cdef double* scores  # per node, for even frames and then for odd ones
+    cdef double* entered  # with edges: per node, the scores before the first frame
     cdef double* totals  # per word, for any-path
     cdef double* lattice  # if set, receives the scores of every frame
     cdef double* terms
@@ -38,6 +38,7 @@ cdef class ForwardPass:
         Py_ssize_t first_word,
         Py_ssize_t n_words,
         Purpose purpose,
+        Edges edges,
         bint accumulates=False,
     ):
         require(graphs.n_states <= emitter.n_states, "a node has no state")
@@ -46,7 +47,10 @@ cdef class ForwardPass:
         self.first_word, self.n_words = first_word, n_words
         self.first_node = graphs.node_offsets[first_word]
         self.n_nodes = graphs.node_offsets[first_word + n_words] - self.first_node
-        self.batch = batch = Batch(values, starts, lengths, purpose, accumulates)
+        self.batch = batch = Batch(values, starts, lengths, purpose, accumulates, edges)
+        if edges is not None:
+            require(edges.entering.shape[1] == self.n_nodes, "an edge for each node")
+            self.entered = batch.doubles(self.n_nodes * LANES)
         emitter.prepare(batch, values)
 
         cdef int* slot_of = <int*> batch.allocate(graphs.n_states * sizeof(int))
@@ -65,7 +69,7 @@ cdef class ForwardPass:
         self.scores = batch.doubles(2 * self.n_nodes * LANES)
         self.totals = batch.doubles(n_words * LANES)
         self.terms = batch.doubles(graphs.largest * LANES)
-        self.scratch = batch.floats(2 * graphs.largest * LANES)
+        self.scratch = batch.floats((2 * graphs.largest + 1) * LANES)
         self.results = np.empty((len(starts), n_words))
 
     @cython.final
@@ -75,6 +79,8 @@ cdef class ForwardPass:
         cdef int per_tile = TILE_SIZE // self.batch.width
         cdef int64_t begin = 0
         cdef int n_frames, t
+        if self.entered != NULL:
+            self.enter()
         while begin < self.batch.longest:
             n_frames = min(per_segment, self.batch.longest - begin)
             self.emitter.lay_out(self.batch, begin, n_frames)
@@ -86,6 +92,35 @@ cdef class ForwardPass:
                 t += per_tile
             begin += per_segment
         return 0
+
+    @cython.final
+    cdef void enter(self) noexcept nogil:
+        cdef Py_ssize_t node, row
+        cdef int lane
+        memset(self.entered, 0, self.n_nodes * LANES * sizeof(double))
+        for lane in range(self.batch.count):
+            row = self.batch.first + lane
+            for node in range(0 if self.batch.edges.starts(row) else self.n_nodes):
+                self.entered[node * LANES + lane] = self.batch.edges.entering[row, node]
+
+    @cython.final
+    cdef void begin_word(
+        self, const Word* word, Py_ssize_t first, double* current
+    ) noexcept nogil:
+        """Write the scores of being in each node at the first frame."""
+        cdef int node, lane
+        if self.entered == NULL:
+            for node in range(word.n_nodes):
+                store_double(current + node * LANES, splat_double(word.log_start[node]))
+            return
+        move(
+            word, self.algorithm == VITERBI, self.entered + first * LANES, current,
+            self.terms, self.scratch,
+        )
+        for lane in range(self.batch.count):
+            if self.batch.edges.starts(self.batch.first + lane):
+                for node in range(word.n_nodes):
+                    current[node * LANES + lane] = word.log_start[node]
 
     @cython.final
     cdef int run_tile(self, int64_t begin, int position, int n_frames) except -1 nogil:
@@ -133,10 +168,9 @@ cdef class ForwardPass:
         cdef const float* emissions = self.emissions + t_in_tile * width
         cdef const int* slots = self.slots + first
         cdef vdouble shift
-        if t == 0 and not self.resumed:
+        if t == 0:
             store_double(total, splat_double(0.0))
-            for node in range(n):
-                store_double(current + node * LANES, splat_double(word.log_start[node]))
+            self.begin_word(word, first, current)
         else:
             move(
                 word, best_only, self.scores_at(t + 1) + first * LANES, current,
@@ -174,6 +208,10 @@ cdef class ForwardPass:
             for lane in range(self.batch.count):
                 if ending >> lane & 1:
                     self.results[self.batch.first + lane, index] = total[lane]
+                    for node in range(0 if self.entered == NULL else n):
+                        self.batch.edges.left[self.batch.first + lane, first + node] = (
+                            current[node * LANES + lane]
+                        )
         if self.lattice != NULL:
             for node in range(n):
                 store_double(
@@ -184,53 +222,22 @@ cdef class ForwardPass:
 
 def score(
     Emitter emitter, Graphs graphs not None, values, starts, lengths, algorithm,
-    purpose,
+    purpose, edges=None, word=None,
 ):
-    """Return log-likelihoods, shaped (sequences, words).
+    """Return log-likelihoods, shaped (sequences, words), or for one word.
 
     Parameters
     ----------
     values : (rows, features), C-contiguous, of the emitter's type
     starts, lengths : (sequences,), int64
         Sequence k is ``values[starts[k] : starts[k] + lengths[k]]``.
+    edges : Edges, if the sequences are stretches of longer ones
     """
     cdef ForwardPass scorer = ForwardPass(
-        emitter, graphs, values, starts, lengths, algorithm, 0, graphs.n_words, purpose
+        emitter, graphs, values, starts, lengths, algorithm, word or 0,
+        graphs.n_words if word is None else 1, purpose, edges,
     )
     with nogil:
         while scorer.batch.advance(INT64_MAX):
             scorer.run_forward()
     return np.asarray(scorer.results)
-
-
-def resume(
-    Emitter emitter, Graphs graphs not None, values, int64_t history, algorithm,
-    purpose, const double[::1] carried,
-):
-    """Score more of one sequence, whose first `history` frames are only context.
-
-    Return the words' log-likelihoods so far, and what to pass as `carried` next
-    time. It is None at the start.
-    """
-    cdef int64_t n_new = len(values) - history
-    cdef ForwardPass scorer = ForwardPass(
-        emitter, graphs, values, np.array([history]), np.array([n_new]), algorithm,
-        0, graphs.n_words, purpose,
-    )
-    cdef Py_ssize_t k, n_nodes = graphs.n_nodes, n_words = graphs.n_words
-    cdef double[::1] carry = np.empty(n_nodes + n_words)
-    scorer.batch.history, scorer.resumed = history, carried is not None
-    if scorer.resumed:
-        require(carried.shape[0] == carry.shape[0], "the stream has another model")
-        for k in range(n_nodes):
-            store_double(scorer.scores_at(1) + k * LANES, splat_double(carried[k]))
-        for k in range(n_words):
-            store_double(scorer.totals + k * LANES, splat_double(carried[n_nodes + k]))
-    with nogil:
-        scorer.batch.advance(INT64_MAX)
-        scorer.run_forward()
-    for k in range(n_nodes):
-        carry[k] = scorer.scores_at(n_new - 1)[k * LANES]
-    for k in range(n_words):
-        carry[n_nodes + k] = scorer.totals[k * LANES]
-    return np.asarray(scorer.results), np.asarray(carry)

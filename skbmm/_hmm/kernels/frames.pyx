@@ -198,3 +198,16 @@ cdef double slope_across_gaps(
             n, s, ss = n + 1, s + step, ss + step * step
             x, sx = x + value - origin, sx + step * (value - origin)
     return (n * sx - s * x) / (n * ss - s * s) if n > 1 else NAN
+
+
+def look_up(const int[::1] table, const int64_t[:] numbers):
+    """Return ``table[numbers + 1]``, with the table's first entry for any outside."""
+    cdef int[::1] found = np.empty(numbers.shape[0], dtype=np.intc)
+    cdef size_t size = table.shape[0], place
+    cdef Py_ssize_t k
+    require(size > 0, "an empty table")
+    with nogil:
+        for k in range(numbers.shape[0]):
+            place = <size_t> numbers[k] + 1
+            found[k] = table[place if place < size else 0]
+    return np.asarray(found)

@@ -34,6 +34,7 @@ cdef class Gaussians(Emitter):
     cdef Py_ssize_t stride, regressor_stride, flags
     cdef int before, after, n_gates
     cdef int bridge  # the further frames that bridging needs, if any link is to bridge
+    cdef int n_joined  # frames that fit in one vector
     cdef bint is_full
     cdef const double[:, ::1] scaling
     cdef const float[:, ::1] limits, constants
@@ -109,8 +110,9 @@ cdef class Gaussians(Emitter):
         self.regressor_stride = self.flags + round_up(step + SPAN, 16) + 8
 
         scaling, limits = np.zeros((2, self.padded)), np.zeros((2, self.padded), "f")
-        scaling[:, :d] = center, inverse_scale
-        limits[:, :d] = np.clip([low, high], -FARTHEST, FARTHEST)
+        self.n_joined = n = max(LANES // d, 1)
+        scaling[:, : n * d] = np.tile([center, inverse_scale], n)
+        limits[:, : n * d] = np.tile(np.clip([low, high], -FARTHEST, FARTHEST), n)
         self.scaling, self.limits = scaling, limits
         self.coefficients = own(coefficients, np.float32, (S, C, d, n_coefficients))
         self.safeguards = own(safeguards, np.float32, (S, C, d, 6))
@@ -206,6 +208,14 @@ cdef class Gaussians(Emitter):
         cdef vfloat total = splat(0.0)  # NaN once any value is
         cdef Py_ssize_t i
         while position < last:
+            if (
+                self.n_joined > 1
+                and 0 <= position <= last - self.n_joined * LANES
+                and begin + (position >> shift) + self.n_joined <= batch.all_until + 1
+            ):
+                self.fill_joined(batch, begin + (position >> shift), position, &total)
+                position += self.n_joined * LANES
+                continue
             for k in range(LANES):
                 p, staged = position + k, batch.staging + k * self.padded
                 frame = batch.frame(p & (width - 1), begin + (p >> shift))
@@ -227,6 +237,26 @@ cdef class Gaussians(Emitter):
             if isnan(batch.staging[k]):
                 return True
         return False
+
+    cdef inline void fill_joined(
+        self, Batch batch, int64_t t, int position, vfloat* total
+    ) noexcept nogil:
+        """Lay out `n_joined` narrow frames of every lane, as if they were one."""
+        cdef vfloat[MAX_LANES] square
+        cdef float* rows = batch.rows + position
+        cdef int k, i
+        for k in range(LANES):
+            self.standardise(
+                batch, batch.values + (batch.starts[k] + t) * batch.row_size,
+                batch.staging, total,
+            )
+            square[k] = load(batch.staging)
+        transpose(square)
+        for k in range(self.n_joined):
+            for i in range(self.n_features):
+                store(
+                    rows + i * self.stride + k * LANES, square[k * self.n_features + i]
+                )
 
     cdef void score_gates(self, Batch batch, int size) noexcept nogil:
         cdef int position, p, v
@@ -321,6 +351,12 @@ cdef class Gaussians(Emitter):
         cdef double* rows[MAX_TILE * MAX_LANES]
         if count > 1:
             self.score_parts(batch, state, count, position, True)
+        elif self.n_statistics <= FEW_STATISTICS and not batch.has_gaps:
+            add_along_positions(
+                batch, <const Term*> &self.regressors[0, state, 0, 0],
+                self.n_regressors, self.step, position, occupancy, statistics,
+            )
+            return
         for p from 0 <= p < HALF_TILE_SIZE by LANES:
             if count > 1:
                 log_sum_parts(batch.parts + p, count, True)

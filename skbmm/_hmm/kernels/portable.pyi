@@ -43,6 +43,9 @@ class Gaussians(Emitter):
 class Symbols(Emitter):
     def __init__(self, log_emissions: ndarray, n_streams: int) -> None: ...
 
+class Counts(Emitter):
+    def __init__(self, rates: ndarray) -> None: ...
+
 class Precomputed(Emitter):
     def __init__(self, n_states: int) -> None: ...
 
@@ -62,6 +65,13 @@ class Graphs:
         probabilities: ndarray,
     ) -> None: ...
 
+class Edges:
+    leaving: ndarray
+    starting: ndarray
+    def __init__(
+        self, context: ndarray, entering: ndarray, ending: ndarray
+    ) -> None: ...
+
 def score(
     emitter: Emitter,
     graphs: Graphs,
@@ -70,16 +80,9 @@ def score(
     lengths: ndarray,
     algorithm: Algorithm,
     purpose: Purpose,
+    edges: Edges | None = None,
+    word: int | None = None,
 ) -> ndarray: ...
-def resume(
-    emitter: Emitter,
-    graphs: Graphs,
-    values: ndarray,
-    history: int,
-    algorithm: Algorithm,
-    purpose: Purpose,
-    carried: ndarray | None,
-) -> tuple[ndarray, ndarray]: ...
 def collect(
     emitter: Emitter,
     graphs: Graphs,
@@ -90,6 +93,7 @@ def collect(
     word: int,
     weights: ndarray,
     paths: ndarray | None = None,
+    edges: Edges | None = None,
 ) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]: ...
 def align(
     emitter: Emitter,
@@ -99,6 +103,7 @@ def align(
     lengths: ndarray,
     word: int,
     purpose: Purpose,
+    edges: Edges | None = None,
 ) -> ndarray: ...
 def posteriors(
     emitter: Emitter,
@@ -108,7 +113,20 @@ def posteriors(
     lengths: ndarray,
     word: int,
     purpose: Purpose,
-) -> ndarray: ...
+    out: ndarray,
+    edges: Edges | None = None,
+) -> None: ...
+def trace(
+    emitter: Emitter,
+    graphs: Graphs,
+    values: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    algorithm: Algorithm,
+    word: int,
+    purpose: Purpose,
+    edges: Edges,
+) -> None: ...
 def score_states(
     emitter: Emitter,
     values: ndarray,

@@ -8,99 +8,7 @@ cpdef enum Algorithm:
     VITERBI
     ANY_PATH
 
-# Finite, so that a difference of two impossible scores is not NaN.
-cdef double LOG_ZERO = -1e300
-cdef double IMPOSSIBLE = -1e290  # any score below it has LOG_ZERO in it
-# The dense recursion takes exp(-40) as its least mass, which must vanish beside an arc.
-cdef double LEAST_DENSE_ARC = 1e-9
 cdef float NO_RIVAL = 1e3  # a gap in scores at which the weaker arc adds nothing
-
-cdef struct Word:
-    int n_nodes, n_arcs
-    bint dense  # every node has a likely enough arc from every node
-    const int* states
-    const double* log_start
-    const double* log_end
-    const int* arc_offsets  # the arcs into node j start at arc_offsets[j]
-    const int* sources
-    const double* log_probabilities
-    const float* probabilities
-
-
-@cython.final
-cdef class Graphs:
-    """The graphs of all words, compiled.
-
-    Parameters
-    ----------
-    node_offsets : (words + 1,)
-        Nodes are numbered across words. This is where each word's begin.
-    states, start, end : (nodes,)
-        Each node's state, and its probabilities of starting and of ending a path.
-    arc_offsets : (nodes + 1,)
-        Arcs are sorted by the node that they enter. This is where each node's begin.
-    sources, probabilities : (arcs,)
-        `sources` counts from the word's first node.
-    """
-
-    cdef readonly Py_ssize_t n_words, n_nodes, n_states, largest
-    cdef const int[::1] node_offsets, states, arc_offsets, sources, dense
-    cdef const double[::1] log_start, log_end, log_probabilities
-    cdef const float[::1] probabilities
-
-    def __cinit__(
-        self, node_offsets, states, start, end, arc_offsets, sources, probabilities
-    ):
-        W, N, A = len(node_offsets) - 1, len(states), len(sources)
-        require(min(W, N, A) > 0, "an empty graph")
-        node_offsets = own(node_offsets, np.intc, (W + 1,))
-        arc_offsets = own(arc_offsets, np.intc, (N + 1,))
-        states, sources = own(states, np.intc, (N,)), own(sources, np.intc, (A,))
-        probabilities = own(probabilities, np.float64, (A,))
-        require_within(node_offsets, 0, N)
-        require_within(arc_offsets, 0, A)
-        require(node_offsets[0] == arc_offsets[0] == 0, "offsets start at 0")
-        require(node_offsets[W] == N and arc_offsets[N] == A, "offsets cover all")
-        sizes, degrees = np.diff(node_offsets), np.diff(arc_offsets)
-        require(max(N, A) <= 2**26 and sizes.max() <= 2**18, "too many states")
-        word_size = np.repeat(sizes, sizes.clip(0))
-        require(sizes.min() > 0 and states.min() >= 0, "every word has states")
-        require(((0 <= degrees) & (degrees <= word_size)).all(), "too many arcs")
-        word_size = np.repeat(word_size, degrees)
-        require(((0 <= sources) & (sources < word_size)).all(), "a stray arc")
-
-        rank = np.arange(A) - np.repeat(arc_offsets[:N], degrees)
-        is_regular = (sources == rank) & (probabilities > LEAST_DENSE_ARC)
-        regular = np.cumsum(np.append(0, is_regular))
-        n_regular = np.diff(regular[arc_offsets[node_offsets]])
-        self.dense = (n_regular == sizes.astype(np.int64) ** 2).astype(np.intc)
-
-        self.n_words, self.n_nodes = W, N
-        self.n_states, self.largest = int(states.max()) + 1, sizes.max()
-        self.node_offsets, self.states = node_offsets, states
-        self.arc_offsets, self.sources = arc_offsets, sources
-        self.log_start = finite_log(own(start, np.float64, (N,)))
-        self.log_end = finite_log(own(end, np.float64, (N,)))
-        self.log_probabilities = finite_log(probabilities)
-        self.probabilities = probabilities.astype(np.float32)
-
-    cdef inline Word word(self, Py_ssize_t index) noexcept nogil:
-        cdef Word word
-        cdef int first = self.node_offsets[index]
-        word.n_nodes = self.node_offsets[index + 1] - first
-        word.dense = self.dense[index]
-        word.states = &self.states[first]
-        word.log_start, word.log_end = &self.log_start[first], &self.log_end[first]
-        word.arc_offsets = &self.arc_offsets[first]
-        word.n_arcs = word.arc_offsets[word.n_nodes] - word.arc_offsets[0]
-        word.sources = &self.sources[0]
-        word.log_probabilities = &self.log_probabilities[0]
-        word.probabilities = &self.probabilities[0]
-        return word
-
-
-cdef object finite_log(object values):
-    return np.log(values, out=np.full(len(values), LOG_ZERO), where=values > 0)
 
 
 cdef inline vdouble largest_of(
@@ -169,20 +77,6 @@ cdef inline int gather_arcs(
     return count
 
 
-cdef inline vfloat dense_inflow(
-    const Word* word, int node, const float* masses
-) noexcept nogil:
-    cdef const float* probabilities = word.probabilities + word.arc_offsets[node]
-    cdef vfloat even = splat(0.0), odd = splat(0.0)
-    cdef int k, last = word.n_nodes - 1
-    for k in range(0, last, 2):
-        even = splat(probabilities[k]) * load(masses + k * LANES) + even
-        odd = splat(probabilities[k + 1]) * load(masses + (k + 1) * LANES) + odd
-    if last % 2 == 0:
-        even = splat(probabilities[last]) * load(masses + last * LANES) + even
-    return even + odd
-
-
 cdef inline bint has_two_arcs(const Word* word, int node) noexcept nogil:
     return word.arc_offsets[node + 1] - word.arc_offsets[node] == 2
 
@@ -206,14 +100,21 @@ cdef inline void move(
     cdef vdouble a, b, top
     cdef vfloat gap
     cdef int node, arc, count
-    if word.dense and not best_only:
+    cdef int n = word.n_nodes, first = word.arc_offsets[0]
+    if word.dense:
         # The best node feeds every other, so one scale suits all and none underflows.
-        top = largest_of(previous, word.n_nodes, LANES)
-        exponentiate(previous, word.n_nodes, LANES, top, scratch)
-        for node in range(word.n_nodes):
-            store(gaps + node * LANES, dense_inflow(word, node, scratch))
-        for node in range(word.n_nodes):
-            a = widen(log_positive(load(gaps + node * LANES)))
+        top = largest_of(previous, n, LANES)
+        if best_only:
+            for node in range(n):
+                gap = difference(load_double(previous + node * LANES), top)
+                store(scratch + node * LANES, gap)
+            multiply(word.rough_logs + first, n, 1, n, scratch, gaps, True)
+        else:
+            exponentiate(previous, n, LANES, top, scratch)
+            multiply(word.probabilities + first, n, 1, n, scratch, gaps, False)
+        for node in range(n):
+            gap = load(gaps + node * LANES)
+            a = widen(gap if best_only else log_positive(gap))
             store_double(current + node * LANES, plus(top, a))
         return
     for node in range(word.n_nodes):
@@ -280,17 +181,6 @@ cdef inline void move_back(
     cdef vfloat mass, share, odds, first_wins
     for node in range(n):
         store(earlier + node * LANES, splat(0.0))
-    if word.dense:
-        exponentiate(
-            earlier_scores, n, stride, largest_of(earlier_scores, n, stride), scratch
-        )
-        for node in range(n):
-            arc = word.arc_offsets[node]
-            mass = divide(load(later + node * LANES), dense_inflow(word, node, scratch))
-            for k in range(n):
-                share = load(scratch + k * LANES) * splat(word.probabilities[arc + k])
-                hand_back(word, arc + k, mass * share, earlier, arc_counts)
-        return
     for node in range(n):
         arc, share = word.arc_offsets[node], splat(0.0)
         if has_two_arcs(word, node):
@@ -317,6 +207,36 @@ cdef inline void move_back(
             hand_back(word, arc + 1, share, earlier, arc_counts)
 
 
+cdef inline void move_back_densely(
+    const Word* word,
+    const double* earlier_scores,
+    int stride,
+    const float* later,
+    float* earlier,
+    float* sent,
+    float* received,
+    float* scratch,
+) noexcept nogil:
+    """As `move_back`, but leave the arcs' counts to `add_moves`."""
+    cdef int n = word.n_nodes, node
+    cdef const float* matrix = word.probabilities + word.arc_offsets[0]
+    cdef float* inflows = scratch + n * LANES
+    cdef vfloat mass
+    exponentiate(
+        earlier_scores, n, stride, largest_of(earlier_scores, n, stride), scratch
+    )
+    multiply(matrix, n, 1, n, scratch, inflows, False)
+    for node in range(n):
+        mass = divide(load(later + node * LANES), load(inflows + node * LANES))
+        store(inflows + node * LANES, mass)
+        store(received + node * HELD_STEPS * LANES, mass)
+    multiply(matrix, 1, n, n, inflows, earlier, False)
+    for node in range(n):
+        mass = load(scratch + node * LANES)
+        store(sent + node * HELD_STEPS * LANES, mass)
+        store(earlier + node * LANES, load(earlier + node * LANES) * mass)
+
+
 cdef inline int best_source(
     const Word* word, int node, const double* scores, int stride
 ) noexcept nogil:
@@ -325,8 +245,8 @@ cdef inline int best_source(
     cdef int arc, source = 0
     for arc in range(word.arc_offsets[node], word.arc_offsets[node + 1]):
         score = scores[word.sources[arc] * stride] + word.log_probabilities[arc]
-        if score > best:
-            best, source = score, word.sources[arc]
+        source = word.sources[arc] if score > best else source
+        best = max(best, score)
     return source
 
 

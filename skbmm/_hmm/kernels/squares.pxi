@@ -10,6 +10,7 @@ cdef enum:
     SPAN_VECTORS = TILE - 4
     SPAN = SPAN_VECTORS * HALF_LANES
     GROUP = 4
+    FEW_STATISTICS = 32  # which would leave those vectors mostly empty
 
 # Keeps squares within float32, and real scores clear of impossible ones.
 cdef float FARTHEST = 1e12
@@ -196,3 +197,41 @@ cdef inline void add_spans(
             add_products(frames, weights, n_frames, i, shift, at, stride, 2)
         else:
             add_products(frames, weights, n_frames, i, shift, at, stride, 1)
+
+
+cdef inline void add_along_positions(
+    Batch batch,
+    const Term* terms,
+    Py_ssize_t n_terms,
+    Py_ssize_t step,
+    int position,
+    const float* occupancy,
+    double* sums,
+) noexcept nogil:
+    """Add half a tile to a lone component's few statistics, one after another."""
+    cdef double[MAX_TILE * HALF_MAX_LANES] shares, weighted
+    cdef double[FEW_STATISTICS][MAX_TILE * HALF_MAX_LANES] u
+    cdef const float* row
+    cdef Py_ssize_t i, shift, at
+    cdef vdouble share, x
+    cdef vfloat masses
+    cdef int p
+    for p from 0 <= p < HALF_TILE_SIZE by LANES:
+        masses = load(occupancy + p)
+        share = widen(where_at_least(masses, splat(NEGLIGIBLE), masses))
+        store_double(shares + p, times(share, load_double(batch.weights)))
+        store_double(weighted + p, splat_double(1.0))
+    sums[0] += dot(shares, weighted, HALF_TILE_SIZE)
+    for i in range(n_terms):
+        row = batch.rows + position + terms[i].row + terms[i].lag * batch.width
+        for p from 0 <= p < HALF_TILE_SIZE by LANES:
+            store_double(u[i] + p, widen(load(row + p)))
+        sums[1 + i] += dot(shares, u[i], HALF_TILE_SIZE)
+    for i in range(n_terms):
+        for p from 0 <= p < HALF_TILE_SIZE by LANES:
+            x = times(load_double(shares + p), load_double(u[i] + p))
+            store_double(weighted + p, x)
+        at = 1 + n_terms + i
+        for shift from 0 <= shift < n_terms - i by step:
+            sums[at] += dot(weighted, u[i + shift], HALF_TILE_SIZE)
+            at += n_terms - shift

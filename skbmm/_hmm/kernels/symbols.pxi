@@ -73,13 +73,16 @@ cdef class Symbols(Emitter):
     ) noexcept nogil:
         cdef const int* codes = batch.codes + position
         cdef Py_ssize_t _stream
+        cdef double[MAX_TILE * HALF_MAX_LANES] shares
+        cdef vdouble masses
         cdef int p
         # Unknown symbols fall in the slack after the statistics.
+        for p from 0 <= p < HALF_TILE_SIZE by LANES:
+            masses = widen(load(occupancy + p))
+            store_double(shares + p, times(masses, load_double(batch.weights)))
         for _stream in range(self.n_streams):
             for p in range(HALF_TILE_SIZE):
-                statistics[codes[p]] += (
-                    occupancy[p] * batch.weights[p & (batch.width - 1)]
-                )
+                statistics[codes[p]] += shares[p]
             codes += SEGMENT_SIZE
 
 

@@ -35,6 +35,7 @@ cdef extern from "vector.h" nogil:
 cdef enum:
     HALF_LANES = LANES // 2
     MAX_LANES = 16
+    HALF_MAX_LANES = MAX_LANES // 2
     MAX_TILE = 8
 
 # As many doubles as a vfloat has floats.
@@ -64,6 +65,10 @@ cdef inline void store_double(double* target, vdouble v) noexcept nogil:
 
 cdef inline vdouble plus(vdouble a, vdouble b) noexcept nogil:
     return pair(a.low + b.low, a.high + b.high)
+
+
+cdef inline vdouble times(vdouble a, vdouble b) noexcept nogil:
+    return pair(a.low * b.low, a.high * b.high)
 
 
 cdef inline vdouble larger(vdouble a, vdouble b) noexcept nogil:
@@ -138,3 +143,20 @@ cdef inline void transpose(vfloat* rows) noexcept nogil:
     if LANES == 8:
         for k in range(LANES):
             rows[k] = other[k]
+
+
+cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:
+    """LANES divides `size`."""
+    cdef vhalf low = splat_half(0.0), high = splat_half(0.0)
+    cdef double[MAX_LANES] lanes
+    cdef int k
+    for k from 0 <= k < size by LANES:
+        low += load_half(a + k) * load_half(b + k)
+        high += load_half(a + k + HALF_LANES) * load_half(b + k + HALF_LANES)
+    store_half(lanes, low + high)
+    size = HALF_LANES
+    while size > 1:  # by halves, which the compiler keeps in registers
+        size //= 2
+        for k in range(size):
+            lanes[k] += lanes[k + size]
+    return lanes[0]

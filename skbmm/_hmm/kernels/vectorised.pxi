@@ -1,7 +1,7 @@
 # The vectorised kernels. setup.py compiles this file once per instruction set.
 
 cimport cython
-from libc.math cimport M_PI, isnan, log, sqrt
+from libc.math cimport M_PI, isnan, lgamma, log, sqrt
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memset
 
@@ -9,13 +9,17 @@ import numpy as np
 
 include "bounds.pxi"
 include "vector.pxi"
+include "edges.pxi"
 include "batch.pxi"
 include "squares.pxi"
 include "marginals.pxi"
 include "gaps.pxi"
 include "gaussians.pxi"
 include "symbols.pxi"
+include "counts.pxi"
 include "precomputed.pxi"
+include "graphs.pxi"
+include "complete.pxi"
 include "recursions.pxi"
 include "forward.pxi"
 include "backward.pxi"

@@ -10,10 +10,9 @@ from scipy.special import softmax
 from ..._hmm.corpus import Corpus
 from ..._hmm.emissions.gaussian.scaler import Scaler
 from ..._hmm.immutable import Immutable
-from ..._hmm.kernels import vectorised
 from ..._hmm.model import Model, Purpose
 from ..._hmm.packed import Packed, offsets_of, ranks_within
-from ..._hmm.scoring import log_likelihoods
+from ..._hmm.scoring import best_path, log_likelihoods
 from ..._hmm.workers import Workers
 
 # Correlations are exact enough by this many values a word, and cost time to refine.
@@ -134,7 +133,7 @@ def _window_moments(
 ) -> list[tuple[int, _Moments, float]]:
     """Return each visited state, its moments, and its visits."""
     model, before, after, related = common
-    nodes = vectorised.align(*model.kernel_arguments(packed), word, Purpose.TRAINING)
+    nodes = best_path(model, packed, word, Purpose.TRAINING, np.intc)
     states = model.graphs.states[model.graphs.nodes(word)][nodes]
     windows, rows = _windows(packed, model.states.scaler, before, after)
     frame_weights = np.repeat(weights, packed.lengths)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._hmm.corpus import Corpus
+from ..._hmm.emissions.gaussian.sharing import Sharing
 from ..._hmm.emissions.gaussian.states import GaussianStates, standard_states
 from ..._hmm.graphs import WordGraphs
 from ..._hmm.model import Model
@@ -91,6 +92,9 @@ def along_paths(
         precision_floor(survey) if mixtures.floor is None else np.array(mixtures.floor)
     )
     states = standard_states(survey.scaler, floor, graphs.n_states, full=mixtures.full)
+    if mixtures.is_shared:
+        sharing = Sharing(ties=graphs.state_units) if mixtures.full else Sharing(True)
+        states = replace(states, sharing=sharing)
     statistics = gather(Model(graphs, states), corpus, workers, paths=paths)
     counts = statistics.states[:, 0, 0].copy()
     if mixtures.floor is None:

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..._hmm.corpus import Corpus
-from ..._hmm.emissions.gaussian.regression import floored
 from ..._hmm.emissions.gaussian.scaler import Scaler
+from ..._hmm.emissions.gaussian.sharing import Sharing
 from ..._hmm.emissions.gaussian.states import GaussianStates
 from ..._hmm.model import Model
 from ..._hmm.scoring import state_scores
@@ -43,7 +43,14 @@ class GaussianLearner:
         self._n_to_copy = fitted.model.graphs.n_states - fitted.model.graphs.silence
         self._past = np.where(self._is_new, _BORROWED_FRAMES, past + 1e-3)
         self.sources = grown.old_states.clip(0)
-        self.states = self._old.take(self.sources)
+        self._units = grown.graphs.state_units
+        self.states = self._copies()
+
+    def _copies(self) -> GaussianStates:
+        copies = self._old.take(self.sources)
+        if copies.sharing.ties is None:
+            return copies
+        return replace(copies, sharing=Sharing(ties=self._units))
 
     def describe(self, frames: np.ndarray) -> np.ndarray:
         return np.nan_to_num(self.states.scaler.standardise(frames))
@@ -58,7 +65,7 @@ class GaussianLearner:
             states = graphs.states[graphs.nodes(word)][path]
             np.add.at(fits, states, scores[:, : self._n_to_copy])
         self.sources[self._is_new] = fits[self._is_new].argmax(axis=1)
-        copies = self._old.take(self.sources)
+        copies = self._copies()
 
         statistics = gather(Model(graphs, copies), corpus, workers, paths=paths).states
         counts, *sums, _ = copies.residuals(statistics)
@@ -77,18 +84,16 @@ class GaussianLearner:
 
         # The old frames spread around the old mean, which the shift leaves behind.
         firmness = past[..., None] + origin.prior.strength + 1e-3
+        firmness = firmness * np.ones_like(counts)
         if origin.is_full:
-            firmness, counts = firmness[..., None], counts[..., None]
             squares = squares - sums[..., None] * shifts[..., None, :]
+            squares += firmness[..., None] * origin.covariances
         else:
-            squares = squares - sums * shifts
-        covariances = (firmness * origin.covariances + squares) / (firmness + counts)
+            squares = squares - sums * shifts + firmness * origin.covariances
         return replace(
             _shifted(origin, shifts, unlinked_sums / totals),
             weights=weights / weights.sum(axis=1, keepdims=True),
-            covariances=floored(covariances, origin.prior)
-            if origin.is_full
-            else np.maximum(covariances, origin.prior.floor),
+            covariances=origin.covariances_of(squares, firmness + counts),
         )
 
     def finished(self, model: Model, corpus: Corpus, workers: Workers) -> Model:

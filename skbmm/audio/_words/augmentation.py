@@ -14,13 +14,16 @@ from .sounds import RATE
 _SPEEDS = 0.9, 1.1, 0.95, 1.05, 0.85, 1.15, 1.0
 _NOISE_DECIBELS = 8.0, 35.0  # below the loudest tenth of a second
 _SURROUNDINGS = 0.05, 0.4  # seconds of noise on either side
-_COPIES_PER_WORD, _COPIES = 40, (3, 8)
+_COPIES_PER_WORD, _MOST_COPIES = 40, 8
+# Cepstra are cheap, and know nothing of noise but what the copies teach.
+_LEAST_COPIES, _LEAST_FOR_CEPSTRA = 3, 6
 _IN_A_ROOM, _IN_NOISE = 0.3, 0.75
 
 
-def n_copies_for(n_examples: float) -> int:
+def n_copies_for(n_examples: float, *, cepstra: bool) -> int:
     """Return the copies of a recording, itself included, for so many of its word."""
-    return int(np.clip(np.ceil(_COPIES_PER_WORD / n_examples), *_COPIES))
+    least = _LEAST_FOR_CEPSTRA if cepstra else _LEAST_COPIES
+    return int(np.clip(np.ceil(_COPIES_PER_WORD / n_examples), least, _MOST_COPIES))
 
 
 def varied(

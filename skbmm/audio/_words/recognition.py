@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._data.sequences import Sequences
 from ..._estimators.base import result_of
+from ..._hmm.model import States
 from ..._parallel import Pool
 from ..._recipes.matching import matches
 from .._front_end import FrontEnd
@@ -25,6 +26,7 @@ class Recognition:
 
     features: Any
     classifier: Any
+    noises: States  # for `matches`
     # (words,), of the line that puts noise at 0 and the training examples at 1.
     slopes: np.ndarray
     offsets: np.ndarray
@@ -41,16 +43,18 @@ class Recognition:
         self, sequences: Sequences, allowed: Allowed = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the index of each sequence's best word, and the confidence in it."""
-        words, found = best_matches(self.classifier, sequences, allowed)
+        words, found = best_matches(self.classifier, self.noises, sequences, allowed)
         return words, self.offsets[words] + self.slopes[words] * found
 
 
 def best_matches(
-    classifier: Any, sequences: Sequences, allowed: Allowed
+    classifier: Any, noises: States, sequences: Sequences, allowed: Allowed
 ) -> tuple[np.ndarray, np.ndarray]:
     fitted, logits = result_of(classifier), classifier.predict_log_proba(sequences)
     words = logits.argmax(axis=1)
     for k, among in enumerate(allowed or ()):
         words[k] = among[logits[k, among].argmax()]
     with Pool(classifier.n_jobs) as workers:
-        return words, matches(fitted.model, fitted.encode(sequences), words, workers)
+        return words, matches(
+            fitted.model, noises, fitted.encode(sequences), words, workers
+        )

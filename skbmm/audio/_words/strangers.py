@@ -11,13 +11,13 @@ from .._input.resampling import resample
 from . import sounds
 from .sounds import RATE
 
-_N_NOISES = 12  # and as many knocks
+_N_NOISES, _N_KNOCKS = 24, 12
 _N_REVERSED = 32
 _N_PIECES = 300  # of the user's background
 _PIECE = round(1.5 * RATE)  # at most: a word, with room to spare
 # The threshold lies this far from other speech toward the training examples. Few
 # examples flatter their model, so n a word scale that by n / (n + 1).
-_TOWARD_EXAMPLES = 0.25
+_TOWARD_EXAMPLES = 0.3
 # A word can sound the same backwards, and a background can hold the words. So the
 # threshold goes no further than this from noise toward the examples.
 _HIGHEST = 0.75
@@ -28,6 +28,7 @@ class Strangers(NamedTuple):
     """Waveforms, or then their scores."""
 
     noises: Sequence
+    knocks: Sequence
     reversed_words: Sequence  # by the same voices, and like speech but for its meaning
     background: Sequence
 
@@ -56,13 +57,13 @@ def make_strangers(
     words: Sequence[np.ndarray], background: Sequence[np.ndarray], seed: int
 ) -> Strangers:
     random = np.random.default_rng(seed)
-    noises = [sounds.noise(RATE // 2, random) for _ in range(2 * _N_NOISES)]
-    for noise in noises[:_N_NOISES]:
+    noises = [sounds.noise(RATE // 2, random) for _ in range(_N_KNOCKS + _N_NOISES)]
+    for noise in noises[:_N_KNOCKS]:
         knock = sounds.knock(random)[: RATE // 4]
         noise *= 10 ** random.uniform(-4, -1.5)
         noise[RATE // 8 :][: len(knock)] += knock
     backwards = [words[k][::-1].copy() for k in spread_evenly(len(words), _N_REVERSED)]
-    return Strangers(noises, backwards, background)
+    return Strangers(noises[_N_KNOCKS:], noises[:_N_KNOCKS], backwards, background)
 
 
 def find_levels(
@@ -70,10 +71,11 @@ def find_levels(
 ) -> Levels:
     """Place the threshold by the scores of training examples and of strangers."""
     typical = float(np.median(examples))
-    noise = min(float(np.median(strangers.noises)), typical - 1.0)
+    of_noise = [*strangers.noises, *strangers.knocks]
+    noise = min(float(np.median(of_noise)), typical - 1.0)
     speech = float(np.median(strangers.reversed_words))
     share = _TOWARD_EXAMPLES * n_per_word / (n_per_word + 1)
-    threshold = max(speech + share * (typical - speech), max(strangers.noises))
+    threshold = max(speech + share * (typical - speech), max(of_noise))
     if len(strangers.background):
         threshold = max(
             threshold, np.quantile(strangers.background, 1 - _BACKGROUND_PASSED)

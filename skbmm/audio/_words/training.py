@@ -9,11 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._data.sequences import Sequences
+from ..._estimators.base import result_of
+from ..._hmm.model import States
 from ..._hmm.packed import ranks_within, spread_evenly
+from ..._recipes.matching import fit_noises
 from ..._recipes.updating.growing import places
 from .._input.jobs import in_jobs, progress_bar
 from .._input.recordings import Recording
 from .._input.resampling import resample
+from .._speech_features import SpeechFeatures
 from .augmentation import n_copies_for, varied
 from .finder import MOST_TAKES, Finder, new_finder, taught
 from .recognition import Recognition, best_matches
@@ -51,12 +55,15 @@ def train(
         advance(1)
         groups = keys if lesson.groups is None else lesson.groups[rows]
         classifier.fit(X, lesson.labels[rows], lesson.weights[rows], groups)
-        noise, threshold, typical = _levels(classifier, X, strangers, lesson)
+        noises = _noises(classifier, strangers)
+        noise, threshold, typical = _levels(classifier, noises, X, strangers, lesson)
         advance(1)
         finder = _teach(None, lesson, rows, keys, n_jobs)
     slopes = np.full(len(classifier.classes_), 1 / (typical - noise))
     threshold = (threshold - noise) / (typical - noise)
-    return Recognition(features, classifier, slopes, -noise * slopes, threshold, finder)
+    return Recognition(
+        features, classifier, noises, slopes, -noise * slopes, threshold, finder
+    )
 
 
 def train_further(old: Recognition, lesson: Lesson, n_jobs: int | None) -> Recognition:
@@ -64,16 +71,24 @@ def train_further(old: Recognition, lesson: Lesson, n_jobs: int | None) -> Recog
     X, rows, keys, strangers = _describe(old.features, lesson, n_jobs, fit=False)
     labels, classifier = lesson.labels[rows], copy.copy(old.classifier)
     classifier.partial_fit(X, labels, sample_weight=lesson.weights[rows])
+    noises = _noises(classifier, strangers)
     was = places(classifier.classes_, old.classifier.classes_)
     slopes, offsets = old.slopes[was], old.offsets[was]
     if (is_new := places(labels, old.classifier.classes_) < 0).any():
         new = np.flatnonzero(was < 0)
-        _, threshold, typical = _levels(classifier, X[is_new], strangers, lesson, new)
+        _, threshold, typical = _levels(
+            classifier, noises, X[is_new], strangers, lesson, new
+        )
         slopes[new] = slope = (1 - old.threshold) / (typical - threshold)
         offsets[new] = 1 - slope * typical
     finder = _teach(old.finder, lesson, rows, keys, n_jobs)
     return replace(
-        old, classifier=classifier, slopes=slopes, offsets=offsets, finder=finder
+        old,
+        classifier=classifier,
+        noises=noises,
+        slopes=slopes,
+        offsets=offsets,
+        finder=finder,
     )
 
 
@@ -97,8 +112,14 @@ def _teach(
     )
 
 
+def _noises(classifier: Any, strangers: Any) -> States:
+    fitted = result_of(classifier)
+    return fit_noises(fitted.model, [fitted.encode(kind) for kind in strangers[:2]])
+
+
 def _levels(
     classifier: Any,
+    noises: States,
     X: Sequences,
     strangers: Strangers,
     lesson: Lesson,
@@ -108,7 +129,7 @@ def _levels(
         if not len(sequences):
             return []
         allowed = None if among is None else [among] * len(sequences)
-        return best_matches(classifier, sequences, allowed)[1]
+        return best_matches(classifier, noises, sequences, allowed)[1]
 
     examples = scores(X[spread_evenly(len(X), _EXAMPLES_SCORED)])
     return find_levels(examples, Strangers(*map(scores, strangers)), lesson.n_per_word)
@@ -122,7 +143,8 @@ def _describe(
     The features are fitted to the strangers too. Otherwise they might keep nothing in
     which a stranger differs from the words.
     """
-    n_copies = lesson.n_copies or n_copies_for(lesson.n_per_word)
+    cepstra = isinstance(features, SpeechFeatures)
+    n_copies = lesson.n_copies or n_copies_for(lesson.n_per_word, cepstra=cepstra)
     n_lots = -(-len(lesson.labels) * n_copies // _WAVEFORMS_AT_ONCE)
     by_word = np.argsort(lesson.labels, kind="stable")
     sequences: list[np.ndarray] = []

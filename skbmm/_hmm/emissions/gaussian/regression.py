@@ -60,21 +60,20 @@ def _centred(
 def fit_diagonal(
     moments: np.ndarray, prior: Prior
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return intercepts (..., d), link weights (..., d, K) and variances (..., d)."""
-    counts, means, scatter = _centred(moments, 1, prior.ridge)
+    """Return intercepts (..., d), link weights (..., d, K) and squared residuals."""
+    _, means, scatter = _centred(moments, 1, prior.ridge)
     weights = scatter[..., 1:, 0]
     if weights.size:
         weights = np.linalg.solve(scatter[..., 1:, 1:], weights[..., None])[..., 0]
     squares = scatter[..., 0, 0] - np.vecdot(weights, scatter[..., 1:, 0])
-    variances = (squares + prior.squares) / (counts + prior.strength)
     intercepts = means[..., 0] - np.vecdot(weights, means[..., 1:])
-    return intercepts, weights, np.maximum(variances, prior.floor)
+    return intercepts, weights, squares
 
 
 def fit_full(
     moments: np.ndarray, prior: Prior, covariances: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As `fit_diagonal`, with covariances (..., d, d).
+    """As `fit_diagonal`, with the residuals' products (..., d, d).
 
     Correlated residuals couple the features' regressions, so the links are fitted
     by generalised least squares under the present `covariances`.
@@ -91,13 +90,7 @@ def fit_full(
     weights = weights.reshape(*counts.shape, -1, d).mT
     to_residuals = residual_map(weights)
     squares = to_residuals @ scatter @ to_residuals.mT
-    squares += prior.squares[..., None] * np.eye(d)
-    covariances = squares / (counts + prior.strength)[..., None, None]
-    return (
-        (to_residuals @ means[..., None])[..., 0],
-        weights,
-        floored(covariances, prior),
-    )
+    return (to_residuals @ means[..., None])[..., 0], weights, squares
 
 
 def residual_map(weights: np.ndarray) -> np.ndarray:

@@ -8,9 +8,18 @@ import numpy as np
 
 from ...immutable import Immutable
 from ...kernels import vectorised
-from ...packed import Packed, offsets_of
-from .regression import Prior, fit_diagonal, fit_full, moment_index, residual_map
+from ...packed import Packed
+from .regression import (
+    Prior,
+    fit_diagonal,
+    fit_full,
+    floored,
+    moment_index,
+    residual_map,
+)
+from .sampling import draw_frames
 from .scaler import Scaler
+from .sharing import Sharing
 
 # Keeps every component of a mixture possible, in frames.
 _PSEUDO_COUNT = 1e-3
@@ -21,6 +30,7 @@ _UNSEEN = 1e-9
 LEAST_LOG_DENSITY = -19.0
 _LOG_ROOT_PI = np.log(np.pi) / 2
 _NO_LIMIT = 1e18  # its square is still finite in single precision
+_NO_SHARING = Sharing()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +55,7 @@ class GaussianStates(Immutable):
     # is missing. By default, those of all frames.
     unlinked: np.ndarray | None = None
     least_log_density: float = LEAST_LOG_DENSITY
+    sharing: Sharing = _NO_SHARING
 
     @property
     def is_full(self) -> bool:
@@ -82,6 +93,8 @@ class GaussianStates(Immutable):
         return self.scaler.count_gaps(packed)[0]
 
     def log_jacobians(self, packed: Packed) -> np.ndarray:
+        if not any(np.isnan(chunk.frames().min()) for _, chunk in packed.chunks()):
+            return packed.lengths * self.log_jacobian
         missing = self.scaler.count_gaps(packed)[1]
         spared = np.vecdot(missing, np.log(self.scaler.scale))
         return packed.lengths * self.log_jacobian + spared
@@ -249,30 +262,64 @@ class GaussianStates(Immutable):
             self,
             prior=replace(self.prior, variances=self.prior.variances[states]),
             unlinked=None if self.unlinked is None else self.unlinked[:, states],
+            sharing=self.sharing.take(states),
             **{name: getattr(self, name)[states] for name in names},
         )
 
-    def updated(self, statistics: np.ndarray) -> "GaussianStates":
+    def updated(
+        self, statistics: np.ndarray, *, move_means: bool = True
+    ) -> "GaussianStates":
         """Return the states that maximise the penalised likelihood."""
         moments, counts = self.moments(statistics), self.counts(statistics)
-        if self.is_full:
-            estimates = fit_full(moments, self.prior, self.covariances)
+        prior, frames = self.prior, np.maximum(moments[..., 0, 0], 1e-100)
+        if not move_means:
+            estimates = (
+                self.intercepts,
+                self.link_weights,
+                self.residuals(statistics)[-1],
+            )
+        elif self.is_full:
+            estimates = fit_full(moments, prior, self.covariances)
         else:
-            estimates = fit_diagonal(moments, self.prior)
+            estimates = fit_diagonal(moments, prior)
+        intercepts, link_weights, squares = estimates
+
+        shares = self.sharing.prior_shares(self.weights > 0)[..., None]
+        added = shares * prior.squares
+        if self.is_full:
+            added = added[..., None] * np.eye(added.shape[-1])
+        covariances = self.covariances_of(
+            squares + added, frames + shares * prior.strength
+        )
+
         least = _UNSEEN * counts.sum(axis=(1, 2), keepdims=True)
         unseen = moments[..., 0, 0] <= least[..., None]
         unseen = unseen[..., 0] if self.is_full else unseen
-        present = self.intercepts, self.link_weights, self.covariances
-        for estimate, value in zip(estimates, present, strict=True):
-            estimate[unseen] = value[unseen]
+        if move_means:
+            intercepts[unseen], link_weights[unseen] = (
+                self.intercepts[unseen],
+                self.link_weights[unseen],
+            )
+        if self.sharing.ties is None:
+            kept = unseen.all(axis=-1) if self.sharing.spherical else unseen
+            covariances[kept] = self.covariances[kept]
         weights = np.where(self.weights > 0, counts + _PSEUDO_COUNT, 0.0)
         return replace(
             self,
             weights=weights / weights.sum(axis=1, keepdims=True),
-            intercepts=estimates[0],
-            link_weights=estimates[1],
-            covariances=estimates[2],
+            intercepts=intercepts,
+            link_weights=link_weights,
+            covariances=covariances,
         )
+
+    def covariances_of(self, squares: np.ndarray, frames: np.ndarray) -> np.ndarray:
+        """Divide sums of squares by their frames, under the sharing and the floor."""
+        sharing = self.sharing
+        if self.is_full:
+            return floored(
+                sharing.tied(squares) / sharing.tied(frames)[..., None], self.prior
+            )
+        return sharing.variances(squares, frames, self.prior.floor, self.scaler)
 
     def log_prior(self) -> float:
         prior, used = self.prior, self.weights > 0
@@ -283,83 +330,27 @@ class GaussianStates(Immutable):
             log_determinants = np.linalg.slogdet(self.covariances)[1]
         else:
             log_determinants = np.log(self.covariances).sum(axis=-1)
-        squares = prior.squares + prior.ridge * np.vecdot(
-            self.link_weights, self.link_weights
+        shares, links = self.sharing.prior_shares(used), self.link_weights
+        squares = shares[..., None] * prior.squares + prior.ridge * np.vecdot(
+            links, links
         )
-        costs = np.vecdot(squares, self.precisions) + prior.strength * log_determinants
+        costs = np.vecdot(squares, self.precisions)
+        costs += shares * prior.strength * log_determinants
         penalty -= costs[used].sum() / 2
         return float(penalty)
 
     def n_parameters(self) -> int:
-        n_states, d, _ = self.parents.shape
-        per_component = 1 + d + (d * (d + 1) // 2 if self.is_full else d)
-        per_component += (self.parents >= 0).sum(axis=(1, 2))
-        count = ((self.weights > 0).sum(axis=(1, 2)) * per_component).sum()
+        (n_states, d, _), used = self.parents.shape, self.weights > 0
+        per_component = 1 + d + (self.parents >= 0).sum(axis=(1, 2))
+        count = (used.sum(axis=(1, 2)) * per_component).sum()
+        count += self.sharing.n_parameters(used, d, self.is_full)
         count -= n_states * self.weights.shape[2]
         return int(count) + (self.gate.n_parameters() if self.gate else 0)
 
     def sample(
         self, states: np.ndarray, lengths: np.ndarray, random: np.random.RandomState
     ) -> np.ndarray:
-        frames = np.zeros((len(states) + 1, self.parents.shape[1]))  # the last stays 0
-        if self.lag_range == (0, 0):
-            times = np.zeros_like(states)  # nothing looks back, so draw all at once
-            self._draw(frames, np.arange(len(states)), times, states, random)
-        else:
-            starts = offsets_of(lengths)
-            for t in range(lengths.max()):
-                rows = starts[lengths > t] + t
-                self._draw(frames, rows, np.full_like(rows, t), states[rows], random)
-        return self.scaler.restore(frames[:-1])
-
-    def _draw(
-        self,
-        frames: np.ndarray,
-        rows: np.ndarray,
-        times: np.ndarray,
-        states: np.ndarray,
-        random: np.random.RandomState,
-    ) -> None:
-        """Fill in these rows of `frames`, whose earlier frames are in place."""
-        contexts = np.zeros_like(states)
-        if self.gate is not None:
-            previous = frames[np.where(times > 0, rows - 1, -1), None]
-            means, variances = (
-                self.gate.intercepts[0, :, 0],
-                self.gate.covariances[0, :, 0],
-            )
-            scores = ((previous - means) ** 2 / variances + np.log(variances)).sum(-1)
-            odds = np.exp((scores.min(axis=1, keepdims=True) - scores) / 2)
-            contexts = _choose(odds * self.gate.weights[0, :, 0], random)
-        chosen = states, _choose(self.weights[states, :, contexts], random), contexts
-        noise = random.standard_normal((len(rows), frames.shape[1]))
-        if self.is_full:
-            noise = np.vecdot(self._roots[chosen], noise[:, None])
-        else:
-            noise *= self._roots[chosen]
-        frames[rows] = self.intercepts[chosen] + noise
-        if not self.parents.size:
-            return
-        parents, lags, weights = (
-            self.parents[states],
-            self.lags[states],
-            self.link_weights[chosen],
-        )
-        sources = np.where(
-            times[:, None, None] + lags >= 0, rows[:, None, None] + lags, -1
-        )
-        in_turn = (
-            (parents >= 0) & (lags == 0)
-        ).any()  # a parent comes before its child
-        for i in range(frames.shape[1]) if in_turn else [slice(None)]:
-            context = frames[sources[:, i], parents[:, i]]
-            frames[rows, i] += np.vecdot(weights[:, i], context)
-        # Links can feed back, and must not run away.
-        frames[rows] = frames[rows].clip(self.scaler.low, self.scaler.high)
-
-    @cached_property
-    def _roots(self) -> np.ndarray:
-        return (np.linalg.cholesky if self.is_full else np.sqrt)(self.covariances)
+        return draw_frames(self, states, lengths, random)
 
 
 def standard_states(
@@ -378,11 +369,6 @@ def standard_states(
         parents=np.zeros((n_states, d, 0), dtype=np.intc),
         lags=np.zeros((n_states, d, 0), dtype=np.intc),
     )
-
-
-def _choose(odds: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-    totals = odds.cumsum(axis=1)
-    return (totals <= random.random_sample((len(odds), 1)) * totals[:, -1:]).sum(axis=1)
 
 
 def _stack(states: np.ndarray, gate: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The recipe for one model of sequences that have no labels."""

@@ -1,0 +1,67 @@
+"""What a `HiddenMarkovModel` knows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._data.alphabet import Alphabet
+from ..._data.sequences import Sequences
+from ..._data.values import Content
+from ..._hmm import scoring
+from ..._hmm.emissions.poisson import PoissonStates
+from ..._hmm.immutable import Immutable
+from ..._hmm.model import Model, Purpose
+from ..._hmm.packed import Packed
+from ..._hmm.workers import Workers
+from ..stages import History
+
+_IMPOSSIBLE = -1e35  # the kernels' least score of a frame is finite, and under this
+
+
+@dataclass(frozen=True, eq=False)
+class SingleModel(Immutable):
+    """A model of one word, whose nodes are its states."""
+
+    model: Model
+    history: History
+    usual_length: int  # in frames
+    alphabet: Alphabet | None = None
+
+    @property
+    def family(self) -> str:
+        if self.alphabet is not None:
+            return "categorical"
+        return "poisson" if isinstance(self.model.states, PoissonStates) else "gaussian"
+
+    @property
+    def n_features(self) -> int:
+        states = self.model.states
+        if self.family == "gaussian":
+            return len(states.scaler.center)
+        return len(states.usual if self.alphabet is None else states.sizes)
+
+    @property
+    def content(self) -> Content:
+        return content_of(self.family)
+
+    def encode(self, sequences: Sequences) -> Packed:
+        packed = sequences._packed
+        return packed if self.alphabet is None else self.alphabet.encode(packed)
+
+    def log_likelihoods(
+        self, packed: Packed, algorithm: str, workers: Workers
+    ) -> np.ndarray:
+        """Return each sequence's log-density, in the units of X."""
+        scores = scoring.log_likelihoods(
+            self.model, packed, algorithm, Purpose.EXACT, workers
+        )
+        return self.in_units_of_x(scores[:, 0], self.model.states.log_jacobians(packed))
+
+    @staticmethod
+    def in_units_of_x(scores: np.ndarray, log_jacobians: np.ndarray) -> np.ndarray:
+        return np.where(scores < _IMPOSSIBLE, -np.inf, scores + log_jacobians)
+
+
+def content_of(family: str) -> Content:
+    contents: dict[str, Content] = {"categorical": "symbols", "poisson": "counts"}
+    return contents.get(family, "numbers")
