@@ -38,6 +38,12 @@ def growth():
         show(name, *(times(**{key: 10 * base[key]}) / small))
 
 
+def vocabulary():
+    sets = [generate(10 * n, 50, 13, n) for n in (40, 400)]
+    few, many = (seconds(lambda data=data: BMMClassifier().fit(*data)) for data in sets)
+    show("Default fit, 400 classes against 40", many / few)
+
+
 def memory():
     show("Peak MB", "input", "allowed", "GMM fit", "predict", "BMM fit", "predict")
     for name, shape in {
@@ -128,7 +134,7 @@ def interrupt():
             show(f"{name}, n_jobs={n_jobs}", max(delays))
 
 
-PARTS = {f.__name__: f for f in (growth, memory, memory_map, cores, interrupt)}
+PARTS = {f.__name__: f for f in (growth, vocabulary, memory, memory_map, cores, interrupt)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

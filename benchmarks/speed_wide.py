@@ -156,8 +156,8 @@ def other_estimators():
 
 
 def import_time():
-    for module in ("skbmm", "hmmlearn.hmm"):
-        command = [sys.executable, "-c", f"import {module}"]
+    for module, name in [("skbmm", "BMMClassifier"), ("hmmlearn.hmm", "GMMHMM")]:
+        command = [sys.executable, "-c", f"from {module} import {name}"]
         show(
             f"import {module}, ms",
             1e3 * seconds(lambda c=command: subprocess.run(c, check=True), 3),

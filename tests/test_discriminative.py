@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from support import LEXICON, LINKED, engine_view, words
 
 from skbmm import BMMClassifier, GMMHMMClassifier
@@ -87,3 +88,19 @@ def test_a_criterion_mends_a_wrong_model(criterion):
     )
     assert (np.diff(trained.discriminative_history_) > 0).all()
     assert trained.score(X[300:], y[300:]) > plain.score(X[300:], y[300:]) + 0.2
+
+
+def test_a_large_vocabulary_scores_only_the_closest_rivals(monkeypatch):
+    random = np.random.default_rng(0)
+    y, shapes = np.arange(240) % 40, random.normal(size=(40, 3, 4))
+    X = shapes[y].repeat(5, axis=1) + random.normal(0, 2, (240, 15, 4))
+    model = GMMHMMClassifier(
+        3, 1, topology="left-right", silence=False, var_floor=0.1, criterion="mmi"
+    )
+    quick = clone(model).fit(X, y)
+    monkeypatch.setattr(discriminative, "_LARGE_VOCABULARY", 99)
+    whole = clone(model).fit(X, y)
+    assert len(quick.discriminative_history_) > 2
+    assert quick.discriminative_history_[0] > whole.discriminative_history_[0]
+    assert np.mean(quick.predict(X) == whole.predict(X)) > 0.97
+    assert_allclose(quick.log_likelihood(X), whole.log_likelihood(X), rtol=0.02)

@@ -1,7 +1,7 @@
 """Score and align sequences under a model."""
 
 from collections.abc import Callable
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -42,19 +42,34 @@ def log_likelihoods(
     return scores
 
 
-def _score(common: tuple[Model, str, Purpose], packed: Packed) -> np.ndarray:
+def _score(
+    common: tuple[Model, str, Purpose], packed: Packed, word: int | None = None
+) -> np.ndarray:
     model, algorithm, purpose = common
     is_long = are_long(model.graphs, packed.lengths, scoring=True)
     if algorithm == "any-path" or not is_long.any():
         arguments = model.kernel_arguments(packed)
-        return vectorised.score(*arguments, ALGORITHMS[algorithm], purpose)
-    scores = np.empty((len(packed), model.graphs.n_words))
+        return vectorised.score(*arguments, ALGORITHMS[algorithm], purpose, None, word)
+    words = range(model.graphs.n_words) if word is None else [word]
+    scores = np.empty((len(packed), len(words)))
     if not is_long.all():
-        scores[~is_long] = _score(common, packed.take(~is_long))
-    for k, word in product(np.flatnonzero(is_long), range(model.graphs.n_words)):
-        stretches = Stretches(model, packed.take([k]), word, algorithm, purpose)
-        scores[k, word] = stretches.log_likelihood()
+        scores[~is_long] = _score(common, packed.take(~is_long), word)
+    for k in np.flatnonzero(is_long):
+        scores[k] = [
+            Stretches(model, packed.take([k]), w, algorithm, purpose).log_likelihood()
+            for w in words
+        ]
     return scores
+
+
+def chosen_log_likelihoods(
+    model: Model, pairs: Corpus, algorithm: str, purpose: Purpose, workers: Workers
+) -> np.ndarray:
+    """Return each sequence's score under its own word in `pairs` alone."""
+    jobs = [(chunk.packed, word) for word, chunk in pairs.chunks]
+    return np.concatenate(list(workers.map(_score, (model, algorithm, purpose), jobs)))[
+        :, 0
+    ]
 
 
 def condition_on_lengths(

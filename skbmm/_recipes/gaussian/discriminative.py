@@ -21,7 +21,11 @@ from ..._hmm.corpus import Corpus
 from ..._hmm.emissions.gaussian.coordinates import FisherCoordinates
 from ..._hmm.emissions.gaussian.states import GaussianStates
 from ..._hmm.model import Model, Purpose
-from ..._hmm.scoring import condition_on_lengths, log_likelihoods
+from ..._hmm.scoring import (
+    chosen_log_likelihoods,
+    condition_on_lengths,
+    log_likelihoods,
+)
 from ..._hmm.training import gather
 from ..._hmm.workers import Workers
 from ..scaling import normalise
@@ -36,6 +40,8 @@ _STIFFNESS = 0.8
 _IGNORED_PULL = 0.3
 _LEAST_RELATIVE_GAIN = 0.01  # a step that gains less of the objective is the last
 _PULLS_RANKED = 1 << 20  # enough of them to find where the weakest end
+# In a large vocabulary, only a sequence's closest rivals are scored after the start.
+_LARGE_VOCABULARY, _CLOSEST = 24, 12
 _MEMORY = 5  # steps from which L-BFGS estimates the curvature
 _MAX_TRIALS = 3  # lengths tried for a step; each scores the whole corpus
 
@@ -74,14 +80,24 @@ class _Objective:
         self.unseen = examples == 0
         # Without these, the states would have to learn which words are common.
         self.log_priors = np.log(np.where(self.unseen, 1, examples))
+        self.contests: tuple[np.ndarray, Corpus] | None = None
         scores = self._scores(model)
+        if model.graphs.n_words > _LARGE_VOCABULARY:
+            is_close = scores >= np.partition(scores, -_CLOSEST)[:, [-_CLOSEST]]
+            is_close[self.truth] = True
+            scores[~is_close] = -np.inf
+            self.contests = self._pairs_where(is_close)
         self.sharpness = _MARGIN / typical_margin(scores, corpus)
         self.origin = self._point(np.zeros(self.space.size), model, scores)
 
     def _scores(self, model: Model) -> np.ndarray:
-        scores = log_likelihoods(
-            model, self.corpus.packed, self.algorithm, Purpose.TRAINING, self.workers
-        )
+        how = self.algorithm, Purpose.TRAINING, self.workers
+        if self.contests is None:
+            scores = log_likelihoods(model, self.corpus.packed, *how)
+        else:
+            rows, pairs = self.contests
+            scores = np.full((len(self.corpus), model.graphs.n_words), -np.inf)
+            scores[rows, pairs.words] = chosen_log_likelihoods(model, pairs, *how)
         condition_on_lengths(scores, model, self.corpus.packed.lengths, self.algorithm)
         scores /= self.corpus.packed.lengths[:, None]
         scores[:, self.unseen] = -np.inf
@@ -123,12 +139,15 @@ class _Objective:
         least = ranked[np.searchsorted(totals, _IGNORED_PULL * totals[-1])]
         weights = -pulls * (pulls >= least)
         weights[self.truth] = -weights.sum(axis=1)
+        rows, pairs = self._pairs_where(weights != 0)
+        pairs.weights[:] *= weights[rows, pairs.words]
+        return pairs
+
+    def _pairs_where(self, is_chosen: np.ndarray) -> tuple[np.ndarray, Corpus]:
+        """Return the rows of the chosen (sequence, word) pairs, and their corpus."""
         by_length = np.argsort(self.corpus.packed.lengths, kind="stable")
-        words, rows = np.nonzero(weights[by_length].T)
-        rows = by_length[rows]
-        pairs = self.corpus.take(rows)
-        pairs.weights[:] *= weights[rows, words]
-        return replace(pairs, words=words)
+        words, rows = np.nonzero(is_chosen[by_length].T)
+        return by_length[rows], replace(self.corpus.take(by_length[rows]), words=words)
 
     def slope(self, point: _Point) -> np.ndarray:
         """Return the gradient, from only the rivals that pull the hardest."""
