@@ -43,7 +43,7 @@ def ours(model, x):
     def fit(n):
         HiddenMarkovModel(init=model.model_, max_iter=n, tol=0).fit(x)
 
-    methods = model.score, model.predict, model.predict_proba
+    methods = model.log_likelihood, model.predict, model.predict_proba
     return [iteration(fit), *(seconds(lambda m=m: m(x), 0.5) for m in methods)]
 
 

@@ -134,7 +134,9 @@ def interrupt():
             show(f"{name}, n_jobs={n_jobs}", max(delays))
 
 
-PARTS = {f.__name__: f for f in (growth, vocabulary, memory, memory_map, cores, interrupt)}
+PARTS = {
+    f.__name__: f for f in (growth, vocabulary, memory, memory_map, cores, interrupt)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

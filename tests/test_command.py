@@ -106,6 +106,7 @@ def test_a_bad_file_does_not_lose_the_others(home):
         ("train takes", "-o"),
         ("train absent -o new", "absent"),
         ("train takes -o absent/new", "absent/new"),
+        ("train takes -o long.wav", "is no model"),
         ("evaluate takes --pattern (", "Bad pattern"),
         ("transcribe long.wav model", "Cannot load"),
         ("transcribe model long.wav --grammar [[1]]", "not among the classes"),

@@ -211,7 +211,7 @@ def test_what_no_class_explains_is_left_out():
 def test_grammars_that_are_wrong_or_too_long():
     X, y = words()
     model = GMMHMMClassifier(4, topology="left-right").fit(X, y)
-    for grammar in ([], [[]], [0, 1], "01", ["01"], {0: [1]}, 3):
+    for grammar in ([], [[]], [0, 1], "01", ["01"], {0: [1]}, 3, [[{}]], [[[]]]):
         with pytest.raises(ValueError, match="list of slots"):
             model.segment(X, grammar)
     with pytest.raises(ValueError, match="7 is not among the classes"):

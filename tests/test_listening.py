@@ -112,6 +112,8 @@ def test_a_grammar_sets_the_number_and_the_choice_of_words(model):
     )
     assert len(model.transcribe(samples, [[0, 1, 2]] * 2)) == 2
     assert {s.label for s in model.transcribe(samples, [[2]] * 3)} == {2}
+    late = model.transcribe(talk([1, 1, 0, 2])[0], [[0], [2]])
+    assert [s.label for s in late] == [0, 2]
 
 
 def test_silence_noise_and_tones_hold_no_word(model):

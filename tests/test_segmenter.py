@@ -99,6 +99,10 @@ def test_tables_gaps_and_unlabelled_frames():
     model = HMMSegmenter().fit(tables, labels)
     assert model.classes_.tolist() == sorted(NAMES)
     assert min(model.score(tables, y), model.score(tables, labels)) > 0.95
+    masked = [np.ma.masked_equal(row, "sit") for row in y]
+    assert HMMSegmenter().fit(X, masked).classes_.tolist() == ["run", "walk"]
+    with pytest.raises(ValueError, match="all strings or all numbers"):
+        model.score(tables, [np.zeros(len(x), int) for x in X])
     with pytest.raises(ValueError, match="columns"):
         model.predict([tables[0][["b", "a"]]])
 

@@ -127,19 +127,49 @@ def test_ordered_states_find_change_points():
     for topology in ("left-right", np.eye(4) + np.eye(4, k=1)):
         path = HiddenMarkovModel(4, topology=topology).fit(x).predict(x)
         assert np.bincount(path).tolist() == [50, 200, 90, 70]
+    assert HiddenMarkovModel(topology="left-right").fit(x).n_states_ == 4
 
 
 def test_gaps_and_glitches_are_left_out_but_a_rare_regime_is_not():
     x, states = levels(2, 3000)
     spoilt = np.where(np.random.default_rng(1).random(x.shape) < 0.1, np.nan, x)
     spoilt[::400, 0], spoilt[1000:1005, 1] = -999, -999
-    model = HiddenMarkovModel().fit(spoilt)
+    with pytest.warns(UserWarning, match="left out 13 far values"):
+        model = HiddenMarkovModel().fit(spoilt)
+    again = HiddenMarkovModel(init=model.model_).fit(spoilt)
+    assert_allclose(again.model_.variances, model.model_.variances, rtol=0.01)
+    assert model.bic(spoilt) < HiddenMarkovModel(1).fit(spoilt).bic(spoilt)
+    (stream := model.stream()).update(spoilt)
+    assert stream.log_likelihood == pytest.approx(model.score(spoilt) * len(x))
     assert_allclose(model.model_.means[:, 0], [[0, 0], [6, 6]], atol=0.15)
     assert np.mean(model.predict(spoilt) == states) > 0.99
-    x[1500:1560] += 500
-    assert np.flatnonzero(HiddenMarkovModel(3).fit(x).predict(x) == 2).tolist() == [
-        *range(1500, 1560)
-    ]
+    for far in (x[1500:1560] + 500, 500):
+        x[1500:1560] = far
+        path = HiddenMarkovModel(3).fit(x).predict(x)
+        assert np.flatnonzero(path == 2).tolist() == [*range(1500, 1560)]
+    counts = np.random.default_rng(0).poisson(2 + 8 * states)
+    counts[100] = 9999
+    assert_allclose(
+        HiddenMarkovModel(2, emissions="poisson").fit(counts).model_.rates.ravel(),
+        [2, 10],
+        rtol=0.1,
+    )
+
+
+def test_an_unknown_symbol_is_unlikely_and_cannot_be_trained_on():
+    model = HiddenMarkovModel(2, emissions="categorical").fit("aabbaabbab" * 9)
+    with pytest.warns(UserWarning, match="Sequence 1 has 'Z'"):
+        known, unknown = model.log_likelihood(["aabbaabb", "aabbaabZ"])
+    assert unknown < known - 5
+    with pytest.raises(ValueError, match="has 2, but the symbols begin"):
+        HiddenMarkovModel.from_parameters(None, [[1]], emissions=[[0.5, 0.5]]).fit(
+            [1, 2]
+        )
+
+
+def test_hmmlearns_lengths_are_not_ignored():
+    with pytest.raises(ValueError, match="from_lengths"):
+        HiddenMarkovModel(2).fit(levels()[0], [400, 500])
 
 
 def test_one_bare_sequence_in_any_form_and_lists_of_them():
@@ -157,6 +187,11 @@ def test_one_bare_sequence_in_any_form_and_lists_of_them():
         assert model.log_likelihood(several).shape == (len(several),)
     for series in (x[:, 0], pd.Series(x[:, 0]), x[:, 0].tolist(), x[:, :1].tolist()):
         assert np.mean(clone(model).fit(series).predict(series) == states) > 0.99
+    reads = pd.Series(["ACGTAC", "GGTACA", "TTGACA"])
+    assert (
+        len(HiddenMarkovModel(1, emissions="categorical").fit(reads).predict(reads))
+        == 3
+    )
     days = pd.Series(np.array(["walk", "shop", "clean"])[states])
     model = HiddenMarkovModel(3, emissions="categorical").fit(days)
     assert adjusted_rand_score(model.predict(days.tolist()), states) == 1
@@ -259,6 +294,13 @@ INIT = dict(transitions=[[1]], means=[0], variances=[1])
         (dict(fixed=["means"]), [1.0, 2], "init must give them"),
         (dict(init=INIT, fixed=["rates"]), [1.0, 2], "fixed"),
         (dict(init=INIT, n_states=2), [1.0, 2], "that of init is 1"),
+        (
+            dict(
+                init=dict(transitions=np.eye(2)[::-1], rates=[1, 2]), topology="bakis"
+            ),
+            [1],
+            "topology forbids",
+        ),
         (dict(init=INIT), np.ones((5, 2)), "expecting 1 features"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import re
 import stat
 import sys
 from collections.abc import Iterator
@@ -17,6 +18,9 @@ _BLOCK = 0.02  # seconds
 _MOST_WAITING = 3000  # blocks: a minute
 _STALLED = 5.0  # seconds without a block
 _BYTES_AT_ONCE = 1 << 20
+_FILE_START = (
+    rb"RIFF|RF64|FORM|fLaC|OggS|caff|\.snd|ID3|#!AMR|....ftyp|\x1a\x45\xdf\xa3"
+)
 
 
 @contextmanager
@@ -74,9 +78,9 @@ def is_piped() -> bool:
 def piped_blocks(n_channels: int) -> Iterator[np.ndarray]:
     """Yield standard input's samples as soon as they come."""
     size, held = 2 * n_channels, b""
-    while len(held) < 4 and (data := os.read(sys.stdin.fileno(), 4 - len(held))):
+    while len(held) < 8 and (data := os.read(sys.stdin.fileno(), 8 - len(held))):
         held += data
-    if held in (b"RIFF", b"fLaC", b"OggS", b"FORM", b".snd") or held.startswith(b"ID3"):
+    if re.match(_FILE_START, held, re.DOTALL):
         raise ValueError(
             "Standard input is an audio file, and not raw samples. Use 'skbmm "
             "transcribe', or a recorder such as 'arecord -t raw -f S16_LE -r 16000'."

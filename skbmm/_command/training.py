@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from .._hmm.packed import ranks_within
-from .._persistence.archive import save
+from .._persistence.archive import is_saved_model, save
 from ..audio import EncoderFeatures, WordRecognizer
 from ..audio._input.jobs import progress_bar
 from ..datasets import load_recordings
@@ -114,6 +114,10 @@ def train(arguments: Namespace) -> None:
     ):  # say so before the work
         code = errno.EISDIR if output.is_dir() else errno.ENOENT
         raise OSError(code, os.strerror(code), arguments.output)
+    if output.is_file() and output.stat().st_size and not is_saved_model(output):
+        raise ValueError(
+            f"'{output}' exists and is no model. Name another file after -o."
+        )
     folder = _Folder(arguments)
     save(folder.fit(slice(None)).set_params(verbose=0, n_jobs=None), output)
     print(f"Saved {as_text(output)}")

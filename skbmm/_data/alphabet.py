@@ -83,6 +83,19 @@ class Alphabet(Immutable):
                 column[present] = self._find(stream, _plain(values[present]))
         return Packed(codes, starts, packed.lengths)
 
+    def first_unknown(self, sequences: Sequences, codes: Packed) -> str | None:
+        """Describe the first symbol that is not in the alphabet, if there is one."""
+        if codes.values.max() < self.unknown:
+            return None
+        for row, stream in np.argwhere(codes.values == self.unknown)[:1]:
+            k = np.searchsorted(codes.starts, row, side="right") - 1
+            symbol = sequences[k][row - codes.starts[k]].tolist()[stream]
+            known = self.streams[stream][:_SYMBOLS_SHOWN].tolist()
+            return (
+                f"Sequence {k} has {symbol!r:.80}, but the symbols begin {known!r:.200}"
+            )
+        return None
+
     def find_blank(self, sequences: Sequences, codes: Packed) -> np.ndarray:
         """Return the sequences that have no known symbol, and warn of any."""
         firsts = codes.values[codes.starts].min(axis=1)

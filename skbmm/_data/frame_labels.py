@@ -48,6 +48,8 @@ def _read_row(item: Any, index: int, length: int) -> np.ndarray:
     # A list may mix strings with NaN, and nullable integers would become floats.
     is_plain = isinstance(getattr(item, "dtype", None), np.dtype)
     row = np.asarray(item, dtype=None if is_plain else object)
+    if isinstance(item, np.ma.MaskedArray):
+        row = np.where(np.ma.getmaskarray(item), np.array(None), row.astype(object))
     if isinstance(item, str) and len(item) == length:
         row = np.array([*item])
     if row.ndim == 0:

@@ -15,7 +15,7 @@ def read_grammar(grammar: Any, classes: np.ndarray) -> Slots | None:
     if grammar is None:
         return None
     slots = list(grammar) if _is_list(grammar) and not isinstance(grammar, Set) else []
-    if not (slots and all(_is_list(slot) and len(slot) for slot in slots)):
+    if not (slots and all(map(_is_slot, slots))):
         raise ValueError(
             "grammar must be None or a list of slots, each a list of the words allowed "
             f"there, as in [['on', 'off'], ['left', 'right']]. Got {grammar!r:.200}."
@@ -24,6 +24,10 @@ def read_grammar(grammar: Any, classes: np.ndarray) -> Slots | None:
         np.unique([class_indices(classes, np.array([word])) for word in slot])
         for slot in slots
     ]
+
+
+def _is_slot(value: Any) -> bool:
+    return _is_list(value) and len(value) > 0 and all(map(np.isscalar, value))
 
 
 def _is_list(value: Any) -> bool:

@@ -24,6 +24,22 @@ def as_lone_sequence(
     return sequences
 
 
+def refuse_lengths(X: Any, y: Any) -> None:
+    """Refuse hmmlearn's second argument, which as y would be ignored."""
+    if (
+        y is None
+        or not (hasattr(X, "__len__") and hasattr(y, "__len__"))
+        or len(y) == len(X)
+    ):
+        return
+    lengths = np.asarray(y)
+    if lengths.dtype.kind in "iu" and lengths.sum() == len(X) and lengths.size > 1:
+        raise ValueError(
+            "The second argument looks like the lengths of stacked sequences. Pass "
+            "Sequences.from_lengths(X, lengths) as the first."
+        )
+
+
 def _is_one(X: Any, form: InputForm | None, has_words: bool) -> bool:
     if isinstance(X, Sequences) or not hasattr(X, "__len__"):
         return False
@@ -31,6 +47,10 @@ def _is_one(X: Any, form: InputForm | None, has_words: bool) -> bool:
         return not is_nested_table(X)
     if not isinstance(X, list | tuple):
         array = np.asarray(X)
+        if array.ndim == 1 and len(array) and isinstance(array[0], str):
+            return (
+                has_words or _are_characters(array) or (form is None and _repeat(array))
+            )
         return array.ndim == 2 or (
             array.ndim == 1 and not (len(array) and np.ndim(array[0]))
         )
@@ -45,14 +65,22 @@ def _is_one(X: Any, form: InputForm | None, has_words: bool) -> bool:
 
 def _are_symbols(strings: Any, form: InputForm | None) -> bool:
     """Tell the symbols of one sequence from sequences of characters."""
-    if all(not isinstance(s, str) or len(s) == 1 for s in strings):
+    if _are_characters(strings):
         return True
-    if form is None and 2 * len(set(strings)) <= len(strings):
+    if form is None and _repeat(strings):
         raise ValueError(
             f"X is a list of strings that repeat, such as {strings[0]!r:.40}. "
             f"{_SAY_WHICH} Sequences(X)."
         )
     return False
+
+
+def _are_characters(strings: Any) -> bool:
+    return all(not isinstance(s, str) or len(s) == 1 for s in strings)
+
+
+def _repeat(strings: Any) -> bool:
+    return 2 * len(set(strings)) <= len(strings)
 
 
 def _are_frames(rows: Any, form: InputForm | None) -> bool:

@@ -2,6 +2,7 @@
 
 import warnings
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._data.containers import TRANSPOSE_HINT
@@ -33,3 +34,15 @@ def warn_of_guessing(data: Input, name: str, stacklevel: int = 3) -> None:
         ConvergenceWarning,
         stacklevel=stacklevel,
     )
+
+
+def warn_of_wild(counts: np.ndarray, name: str) -> None:
+    """`counts` has the wild values of each sequence and feature."""
+    if counts.any():
+        sequence, feature = np.argwhere(counts)[0]
+        warnings.warn(
+            f"{name} left out {counts.sum()} far values as glitches, the first in "
+            f"feature {feature} of sequence {sequence}. If they are a regime, give it "
+            "a state in init.",
+            stacklevel=3,
+        )

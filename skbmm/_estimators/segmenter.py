@@ -7,7 +7,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from .._data.frame_labels import Runs, read_runs
-from .._data.labels import class_indices, read_examples, read_groups, read_weights
+from .._data.labels import (
+    class_indices,
+    joined_labels,
+    read_examples,
+    read_groups,
+    read_weights,
+)
 from .._data.reading import InputForm
 from .._data.sequences import Sequences
 from .._parallel import Pool
@@ -195,6 +201,7 @@ class HMMSegmenter(SequenceEstimator[Segmenter]):
             read_runs(y, sequences, type(self).__name__),
             self._labels(sequences),
         )
+        joined_labels(self.classes_, runs.labels)  # refuses labels of another kind
         right = sum(
             np.sum(guesses[owner][start : start + len(run)] == label)
             for run, label, owner, start in zip(*runs, strict=True)

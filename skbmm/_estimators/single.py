@@ -1,5 +1,6 @@
 """One hidden Markov model, for sequences that have no labels."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from .._data.given_parameters import read_parameters
 from .._data.labels import read_weights
-from .._data.lone_sequence import as_lone_sequence
+from .._data.lone_sequence import as_lone_sequence, refuse_lengths
 from .._data.parameters import check_n_jobs, check_number, check_option, check_size
 from .._data.reading import Input, InputForm, read_input
 from .._data.sequences import Sequences
@@ -22,7 +23,7 @@ from .._recipes.single.model import SingleModel, content_of
 from .._recipes.sizing import check_posteriors
 from . import settings
 from .base import SequenceEstimator, one_or_list, result_of
-from .doubts import warn_of_training
+from .doubts import warn_of_training, warn_of_wild
 from .single_settings import implied_by, read_single
 from .stream import StateStream
 from .word_models import WordModel, describe_word
@@ -59,7 +60,8 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
     init : dict, default=None
         Parameters to start from, as `from_parameters` takes them or `model_` gives
         them. They settle the states, their Gaussians and their links. A probability of
-        zero stays zero.
+        zero stays zero. To keep `model_`'s covariances tied or spherical, say so in
+        `covariance_type`.
     fixed : list of str, default=()
         Those of `init` that `fit` leaves alone: "start", "transitions", "weights",
         "means" (with any links), "variances", "covariances", "emissions" or "rates".
@@ -206,6 +208,7 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         self
         """
         name, wishes = type(self).__name__, read_single(self)
+        refuse_lengths(X, y)
         start = wishes.start
         form = InputForm(start.n_features, None, True) if start else None
         data, _ = _read(X, content_of(wishes.family), form, start)
@@ -213,6 +216,8 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         with settings.open_pool(self, name) as workers:
             single = fit_single(data.sequences, weights, wishes, workers)
         warn_of_training(single.history, data, name)
+        if single.family == "gaussian":
+            warn_of_wild(single.model.states.count_wild(data.sequences._packed), name)
         return self._keep(
             InputForm(data.form.n_features, data.form.feature_names, True), single
         )
@@ -246,8 +251,10 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         check_n_jobs(self.n_jobs)
         data, is_lone = _read(X, single.content, self._form, single)
         packed = single.encode(data.sequences)
-        if single.alphabet is not None:
-            single.alphabet.find_blank(data.sequences, packed)
+        if single.alphabet and (
+            problem := single.alphabet.first_unknown(data.sequences, packed)
+        ):
+            warnings.warn(f"{problem}. It tells nothing of the state.", stacklevel=3)
         return packed, is_lone
 
     def _per_frame(self, function: Any, packed: Packed, is_lone: bool) -> Any:
@@ -285,10 +292,12 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         check_posteriors(self._result.model.graphs, packed)
         return self._per_frame(scoring.posteriors, packed, is_lone)
 
-    def _scores(self, X: Any) -> tuple[np.ndarray, int]:
+    def _scores(self, X: Any, *, exact: bool = False) -> tuple[np.ndarray, int]:
         packed, _ = self._encode(X)
         with Pool(self.n_jobs) as workers:
-            scores = self._result.log_likelihoods(packed, self.algorithm, workers)
+            scores = self._result.log_likelihoods(
+                packed, self.algorithm, workers, exact=exact
+            )
         return scores, int(packed.lengths.sum())
 
     def log_likelihood(self, X: Any) -> np.ndarray:
@@ -302,10 +311,10 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         -------
         ndarray of shape (n_sequences,)
         """
-        return self._scores(X)[0]
+        return self._scores(X, exact=True)[0]
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the log-likelihood per frame.
+        """Return the log-likelihood per frame, without wild values as in `fit`.
 
         Parameters
         ----------
@@ -316,6 +325,7 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         -------
         float
         """
+        refuse_lengths(X, y)
         scores, n_frames = self._scores(X)
         return float(scores.sum() / n_frames)
 
@@ -330,7 +340,7 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         -------
         float
         """
-        return float(2 * self.n_parameters_ - 2 * self.log_likelihood(X).sum())
+        return float(2 * self.n_parameters_ - 2 * self._scores(X)[0].sum())
 
     def bic(self, X: Any) -> float:
         """Return the Bayesian information criterion, counting frames. Lower is better.

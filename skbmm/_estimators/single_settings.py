@@ -10,6 +10,7 @@ from .._data.given_parameters import read_parameters
 from .._data.parameters import check_number, check_option, is_option, is_per_key
 from .._data.topology import read_n_states, read_topology
 from .._data.vocabulary import read_vocabulary
+from .._hmm.topology import make_unit
 from .._recipes.single.fitting import Wishes
 from .._recipes.single.given import given_model
 from .settings import MAX_LAG, MAX_MIX, read_mixtures
@@ -60,6 +61,13 @@ def read_single(estimator: Any) -> Wishes:
     if own.init is not None:
         given = read_parameters(own.init)
         _adopt(own, implied_by(given))
+        n, allowed = len(given["start"]), np.zeros_like(given["transitions"], bool)
+        if isinstance(topology, str) or len(topology) == n:
+            allowed[make_unit(topology, n)[1:3]] = True
+        if given["transitions"][~allowed].any():
+            raise ValueError(
+                "The transitions of init have a move that topology forbids."
+            )
         start = given_model(given, read_mixtures(own))
     if own.emissions != "gaussian" and (own.n_mix > 1 or own.n_links):
         raise ValueError(

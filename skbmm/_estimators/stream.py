@@ -10,7 +10,7 @@ from .._hmm.packed import Packed
 from .._hmm.scoring import RunningScore
 from .._recipes.fitted import FittedModel
 from .._recipes.scaling import normalise
-from .._recipes.single.model import SingleModel
+from .._recipes.single.model import SingleModel, corrected
 
 
 class Stream:
@@ -88,7 +88,7 @@ class StateStream:
     def __init__(self, single: SingleModel, form: InputForm) -> None:
         self._single, self._form = single, form
         self._score = RunningScore(single.model, "forward")
-        self._log_jacobian = np.zeros(1)
+        self._corrections = np.zeros(1)
         self.log_likelihood = 0.0
         with np.errstate(divide="ignore"):
             self._latest = np.log(single.model.graphs.matrices(0)[0])
@@ -113,8 +113,8 @@ class StateStream:
         single = self._single
         if packed := _read_piece(frames, single, self._form):
             score = self._score.extend(packed)[0]
-            self._log_jacobian += single.model.states.log_jacobians(packed)
-            self.log_likelihood = single.in_units_of_x(score, self._log_jacobian).item()
+            self._corrections += single.corrections(packed, exact=False)
+            self.log_likelihood = corrected(score, self._corrections).item()
             self._latest = normalise(self._score.forward_scores.copy())[0]
         return self._latest.copy()
 

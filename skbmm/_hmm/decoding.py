@@ -28,7 +28,6 @@ class Span(NamedTuple):
     word: int
     start: int
     end: int
-    slot: int  # in a grammar; otherwise without meaning
     # How far the background reached on each side, when the word was settled.
     clear_from: int
     clear_until: int
@@ -81,9 +80,8 @@ class RunningSearch:
         for graph, start, end, following, its_end in settled:
             if words[graph] != BACKGROUND:
                 is_clear = following >= 0 and words[following] == BACKGROUND
-                slot = int(self._network.targets[graph]) - 1
                 clear = self._clear_from, its_end if is_clear else end
-                spans.append(Span(int(words[graph]), start, end, slot, *clear))
+                spans.append(Span(int(words[graph]), start, end, *clear))
                 self._clear_from = end
         return spans
 

@@ -130,6 +130,14 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise ValueError(f"Cannot load {os.fspath(path)!r}: {reason}") from error
 
 
+def is_saved_model(path: str | os.PathLike[str]) -> bool:
+    """Tell whether a file looks like the work of `save`, without checking it."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return _DOCUMENT in archive.namelist()
+
+
 class _Refusal(ValueError):
     """A file that may be sound, but is beyond this version."""
 

@@ -47,13 +47,13 @@ def choose(
     kinds = sizes[1:] + [replace(size, order=k) for size in sizes for k in orders]
     if may_be_ergodic(task):
         kinds.append(replace(choices, topology="ergodic"))
-    if (
-        layout.silence is None
-        and isinstance(choices.topology, str)
-        and not choices.is_ergodic
-    ):
-        kinds.append(replace(choices, silence=True))
-    choices = judge.best(trial, choices, kinds)
+    may_be_silent = layout.silence is None and isinstance(choices.topology, str)
+    silent = [replace(choices, silence=True)] * (
+        may_be_silent and not choices.is_ergodic
+    )
+    plain, choices = choices, judge.best(trial, choices, kinds + silent)
+    if choices is plain:  # one more state is little to risk, so it needs less proof
+        choices = judge.best(trial, choices, silent, n_errors=1.0)
     choices = ask("pooling", poolings)
     if None in layout.n_states:
         is_fixed = lengths.min() == lengths.max() <= _LONGEST_LAYOUT

@@ -1,10 +1,12 @@
 """Words with times, from samples as they arrive."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .._data.grammar import Slots
+from .._data.sequences import Sequences
 from .._hmm.decoding import RunningSearch, Span
 from .._recipes.segmenting import Segment
 from ._cepstra.running import HOP, RunningCepstra
@@ -35,11 +37,10 @@ class Listener:
         name: str = "the stream",
         least_step: float = _LEAST_STEP,
     ) -> None:
-        self._steps, self._slots, self._name = steps, slots, name
+        self._steps, self._slots, self._name = steps, slots and [*slots], name
         self._least_step = least_step * sample_rate
         self._most_step = round(_MOST_STEP * sample_rate)
-        labels = slots and [steps.classifier.classes_[slot] for slot in slots]
-        self._search = RunningSearch(steps.finder.search(labels))
+        self._search = RunningSearch(steps.finder.search())
         self._longest = steps.finder.longest
         self._mono, self._resampler = (
             RunningMono(),
@@ -106,26 +107,35 @@ class Listener:
     def _name_words(self, spans: list[Span]) -> list[Segment]:
         """Have the recogniser hear each stretch, and leave out what it rejects."""
         spans = [span for span in spans if span.end - span.start <= self._longest]
-        if not spans:
+        if not spans or self._slots == []:
             return []
-        steps, slots = self._steps, self._slots
-        clips = [Waveform(self._clip(span), RATE, self._name) for span in spans]
-        allowed = slots and [slots[span.slot] for span in spans]
-        words, scores = steps.judge(steps.describe(clips), allowed)
-        labels, seconds = (
-            steps.classifier.classes_[words].tolist(),
-            HOP / self._resampler.rate,
+        steps, seconds, found = self._steps, HOP / self._resampler.rate, []
+        clips = steps.describe(
+            [Waveform(self._clip(s), RATE, self._name) for s in spans]
         )
-        return [
-            Segment(
-                label,
-                round(span.start * seconds, 6),
-                round(span.end * seconds, 6),
-                score,
-            )
-            for span, label, score in zip(spans, labels, scores.tolist(), strict=True)
-            if score >= steps.threshold
-        ]
+        judged = (
+            zip(*steps.judge(clips), strict=True)
+            if self._slots is None
+            else self._in_turn(clips, self._slots)
+        )
+        for span, (word, score) in zip(spans, judged, strict=False):
+            if score >= steps.threshold:
+                times = round(span.start * seconds, 6), round(span.end * seconds, 6)
+                found.append(
+                    Segment(steps.classifier.classes_.item(word), *times, float(score))
+                )
+        return found
+
+    def _in_turn(self, clips: Sequences, slots: Slots) -> Iterator[tuple[int, float]]:
+        """Fill the grammar's open places. Only a word that is accepted takes one.
+
+        The finder cannot tell a stranger from a word, so it is not given the grammar.
+        """
+        for k in range(len(clips)):
+            if slots:
+                (word,), (score,) = self._steps.judge(clips[[k]], slots[:1])
+                del slots[: int(score >= self._steps.threshold)]
+                yield word, score
 
     def _clip(self, span: Span) -> np.ndarray:
         first = max(span.start - _SURROUNDINGS, span.clear_from) * HOP - self._n_dropped

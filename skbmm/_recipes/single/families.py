@@ -14,7 +14,7 @@ from ..._hmm.emissions.gaussian.states import GaussianStates, standard_states
 from ..._hmm.emissions.poisson import PoissonStates
 from ..._hmm.graphs import WordGraphs
 from ..._hmm.model import Model
-from ..._hmm.packed import offsets_of
+from ..._hmm.packed import Packed, offsets_of
 from ..._hmm.training import Paths, gather
 from ..._hmm.workers import Workers
 from ..first_paths import FIRST_BLEND
@@ -29,6 +29,8 @@ from ..survey import Survey, survey
 _PRIOR_FRAMES, PSEUDO_COUNT = 0.02, 1e-3
 _MOST_SYMBOLS_DESCRIBED = 64  # of a stream; the rarer ones share a column
 _FRAMES_CHECKED = 1 << 16
+_LASTING = 10  # frames in the mean run of far values, which make it a regime
+_FAR_ROOTS = 5.0  # ten deviations of a count's root
 
 
 class Family(Protocol):
@@ -63,10 +65,7 @@ class Gaussian:
     def of(
         cls, corpus: Corpus, mixtures: Mixtures, n_links: int, workers: Workers
     ) -> "Gaussian":
-        features = survey(corpus, workers)
-        if features.has_wild and _is_a_regime(corpus, features):
-            features = survey(corpus, workers, trust_all=True)
-        return cls(features, mixtures, n_links)
+        return cls(survey_series(corpus, workers), mixtures, n_links)
 
     def describe(self, frames: np.ndarray) -> list[np.ndarray]:
         """Regimes differ in level, in spread, or in how they follow their past."""
@@ -133,18 +132,37 @@ def sharing_for(mixtures: Mixtures, n_states: int) -> Sharing:
     return Sharing(spherical=mixtures.is_shared)
 
 
+def survey_series(corpus: Corpus, workers: Workers) -> Survey:
+    """Survey the features, where far values may also be a rare regime."""
+    features = survey(corpus, workers)
+    if features.has_wild and _is_a_regime(corpus, features):
+        return survey(corpus, workers, trust_all=True)
+    return features
+
+
 def _is_a_regime(corpus: Corpus, features: Survey) -> bool:
-    """Tell a rare regime from glitches: those come singly, or stick at one value."""
-    n_wild = n_continued = 0
+    """Tell a rare regime from glitches: those come singly, or stick only briefly."""
+    n_wild = n_continued = n_varied = 0
     for start, length in zip(corpus.packed.starts, corpus.packed.lengths, strict=True):
         for first in range(start, start + length, _FRAMES_CHECKED):
             x = corpus.packed.values[
                 first : min(first + _FRAMES_CHECKED, start + length)
             ]
             is_wild = np.isnan(features.scaler.standardise(x)) & ~np.isnan(x)
-            n_wild += is_wild.sum()
-            n_continued += (is_wild[1:] & is_wild[:-1] & (x[1:] != x[:-1])).sum()
-    return 2 * n_continued > n_wild
+            continues = is_wild[1:] & is_wild[:-1]
+            n_wild, n_continued = n_wild + is_wild.sum(), n_continued + continues.sum()
+            n_varied += (continues & (x[1:] != x[:-1])).sum()
+    return 2 * n_varied > n_wild or n_wild >= _LASTING * (n_wild - n_continued)
+
+
+def without_glitches(counts: Packed) -> Packed:
+    """Make missing the lone counts that are far beyond all others, and their spread."""
+    frames = counts.frames().astype(float)
+    roots = np.sqrt(np.nan_to_num(frames))
+    lasting = np.minimum(roots[1:], roots[:-1]).max(axis=0, initial=0)
+    usual = np.maximum(lasting, np.quantile(roots, 0.99, axis=0))
+    frames[roots > 2 * usual + _FAR_ROOTS] = np.nan
+    return Packed(frames, offsets_of(counts.lengths), counts.lengths)
 
 
 @dataclass(frozen=True)

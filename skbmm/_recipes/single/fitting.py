@@ -12,6 +12,7 @@ from ..._data.parameters import check_size
 from ..._data.sequences import Sequences
 from ..._hmm.corpus import Corpus, make_corpus
 from ..._hmm.emissions.discrete import DiscreteStates
+from ..._hmm.emissions.gaussian.states import GaussianStates
 from ..._hmm.emissions.poisson import PoissonStates
 from ..._hmm.graphs import WordGraphs, build_graphs, graph_of
 from ..._hmm.model import Model, Purpose
@@ -22,8 +23,15 @@ from ..._hmm.workers import Workers
 from .. import first_paths
 from ..settings import Mixtures
 from ..stages import History
-from .families import Categorical, Family, Gaussian, Poisson
-from .given import update_the_rest
+from .families import (
+    Categorical,
+    Family,
+    Gaussian,
+    Poisson,
+    survey_series,
+    without_glitches,
+)
+from .given import update_the_rest, with_range
 from .model import SingleModel
 from .starts import Guesses
 
@@ -79,7 +87,12 @@ def fit_single(
         if wishes.family == "categorical"
         else None
     )
-    packed = packed if alphabet is None else alphabet.encode(packed)
+    if alphabet is not None:
+        packed = alphabet.encode(packed)
+        if problem := alphabet.first_unknown(sequences[weights > 0], packed):
+            raise ValueError(f"{problem}. Name each in init's symbols.")
+    elif wishes.family == "poisson" and start is None:
+        packed = without_glitches(packed)
     corpus = make_corpus(
         packed, np.zeros(len(packed), int), weights[weights > 0], workers
     )
@@ -88,6 +101,9 @@ def fit_single(
         model = _find_start(plan, wishes.n_states, corpus, workers)
     else:
         model = start.model
+        if isinstance(model.states, GaussianStates):
+            seen = survey_series(corpus, workers).scaler
+            model = Model(model.graphs, with_range(model.states, seen))
     model, objectives, converged = train(
         model,
         corpus,
@@ -185,9 +201,8 @@ def _choose_size(plan: Plan, corpus: Corpus, workers: Workers) -> int:
     if plan.is_ergodic:
         corpus = corpus.cut(max(corpus.packed.lengths.sum() // _N_PIECES, 10))
     is_held = np.arange(len(corpus)) % _HELD_OUT_EVERY == 1
-    if not is_held.any():
-        return 1
-    training, held_out = corpus.take(~is_held), corpus.take(is_held)
+    training = corpus.take(~is_held)
+    held_out = corpus.take(is_held) if is_held.any() else training
     guesses = Guesses(training, plan.family, _MOST_AUTO_STATES)
     scores: list[np.ndarray] = []
     best = 0
@@ -202,6 +217,8 @@ def _choose_size(plan: Plan, corpus: Corpus, workers: Workers) -> int:
             model, held_out.packed, "forward", Purpose.TRAINING, workers
         )
         scores.append(found[:, 0] * held_out.weights)
+        if not is_held.any():  # one sequence through ordered states: BIC must do
+            scores[-1] -= model.n_parameters() * np.log(corpus.n_frames) / 2
         if _is_clearly_higher(scores[-1], scores[best]):
             best = n_states - 1
     return best + 1

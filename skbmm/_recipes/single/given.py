@@ -22,6 +22,8 @@ from .model import SingleModel
 
 _LEAST_VARIANCE = 1e-12  # of the overall one
 _USUAL_LENGTH = 100
+_EXPECTED = 8.0  # deviations from a state's mean
+_FARTHEST = 1e5  # of its deviations from the centre, which single precision resolves
 
 
 def given_model(given: Mapping[str, Any], mixtures: Mixtures) -> SingleModel:
@@ -52,8 +54,15 @@ def _gaussians(given: Mapping[str, Any], mixtures: Mixtures) -> GaussianStates:
     )
     parents, links = given["link_parents"], given["link_weights"]
     variances = np.diagonal(spreads, 0, -2, -1) if mixtures.full else spreads
-    center = given.get("feature_means", intercepts.mean(axis=(0, 1, 2)))
+    # Single precision is finest near the centre, so the narrowest states decide it.
+    center = np.average(intercepts, axis=(0, 1, 2), weights=1 / variances)
+    center = given.get("feature_means", center)
     intercepts = intercepts + np.vecdot(links, center[parents][:, None, None]) - center
+    if (abs(intercepts) > _FARTHEST * np.sqrt(variances)).any():
+        raise ValueError(
+            f"means must lie within {_FARTHEST:g} of their standard deviations of each "
+            "other, since frames are scored in single precision."
+        )
     scale = np.sqrt((variances + intercepts**2).mean(axis=(0, 1, 2)))
     everything = np.full(len(scale), np.inf)
     return GaussianStates(
@@ -73,6 +82,20 @@ def _gaussians(given: Mapping[str, Any], mixtures: Mixtures) -> GaussianStates:
         least_log_density=-np.inf,
         sharing=sharing_for(mixtures, len(weights)),
     )
+
+
+def with_range(states: GaussianStates, seen: Scaler) -> GaussianStates:
+    """Make wild what is wild to a survey of the data, unless a state expects it."""
+    scaler, reach = states.scaler, _EXPECTED * np.sqrt(states.variances)
+    ends = np.where(
+        seen.factor > 0,
+        seen.restore(np.array([seen.low, seen.high])),
+        [[-np.inf], [np.inf]],
+    )
+    low, high = (ends - scaler.center) * scaler.factor
+    low = np.minimum(low, (states.intercepts - reach).min(axis=(0, 1, 2)))
+    high = np.maximum(high, (states.intercepts + reach).max(axis=(0, 1, 2)))
+    return replace(states, scaler=replace(scaler, low=low, high=high))
 
 
 def update_the_rest(

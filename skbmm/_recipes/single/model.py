@@ -14,6 +14,7 @@ from ..._hmm.model import Model, Purpose
 from ..._hmm.packed import Packed
 from ..._hmm.workers import Workers
 from ..stages import History
+from .families import PSEUDO_COUNT
 
 _IMPOSSIBLE = -1e35  # the kernels' least score of a frame is finite, and under this
 
@@ -49,17 +50,32 @@ class SingleModel(Immutable):
         return packed if self.alphabet is None else self.alphabet.encode(packed)
 
     def log_likelihoods(
-        self, packed: Packed, algorithm: str, workers: Workers
+        self, packed: Packed, algorithm: str, workers: Workers, *, exact: bool
     ) -> np.ndarray:
-        """Return each sequence's log-density, in the units of X."""
+        """Return each sequence's log-density. Wild values count only if `exact`."""
+        purpose = Purpose.EXACT if exact else Purpose.TRAINING
         scores = scoring.log_likelihoods(
-            self.model, packed, algorithm, Purpose.EXACT, workers
+            self.model, packed, algorithm, purpose, workers
         )
-        return self.in_units_of_x(scores[:, 0], self.model.states.log_jacobians(packed))
+        return corrected(scores[:, 0], self.corrections(packed, exact=exact))
 
-    @staticmethod
-    def in_units_of_x(scores: np.ndarray, log_jacobians: np.ndarray) -> np.ndarray:
-        return np.where(scores < _IMPOSSIBLE, -np.inf, scores + log_jacobians)
+    def corrections(self, packed: Packed, *, exact: bool) -> np.ndarray:
+        """Return what takes the kernel's scores to the units of X.
+
+        The kernel passes over an unknown symbol. Here it is as rare as any can be.
+        """
+        states = self.model.states
+        found = states.log_jacobians(packed)
+        if self.alphabet is not None and packed.values.max() >= self.alphabet.unknown:
+            least = np.log(PSEUDO_COUNT / self.usual_length)
+            return found + least * states.count_wild(packed).sum(axis=1)
+        if self.family == "gaussian" and not exact:
+            return found + states.count_wild(packed) @ np.log(states.scaler.scale)
+        return found
+
+
+def corrected(scores: np.ndarray, corrections: np.ndarray) -> np.ndarray:
+    return np.where(scores < _IMPOSSIBLE, -np.inf, scores + corrections)
 
 
 def content_of(family: str) -> Content:

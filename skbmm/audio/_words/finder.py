@@ -19,7 +19,6 @@ from ..._estimators.gaussian import GMMHMMClassifier
 from ..._hmm.decoding import Search
 from ..._hmm.networks import words_in_background
 from ..._recipes.segmenting import pieces_of
-from ..._recipes.updating.growing import places
 from .._cepstra.rate import USABLE_BAND, choose_rate
 from .._cepstra.running import HOP, RunningCepstra
 from .._encoder.clips import speech_span
@@ -49,18 +48,10 @@ class Finder:
     classifier: GMMHMMClassifier
     top: float  # the highest frequency that it hears, in Hz
 
-    def search(self, slots: list[np.ndarray] | None) -> Search:
-        """Return the search for any words, or for one of each slot's labels in turn."""
+    def search(self) -> Search:
         fitted = result_of(self.classifier)
-        every = np.arange(len(fitted.classes))
-        known = [places(labels, fitted.classes) for labels in slots or ()]
-        # A lexicon can give the recogniser words that the finder has never heard.
-        known = [words if words.min() >= 0 else every for words in known]
-        pieces, entries = (
-            pieces_of(fitted, _WORD_BONUS),
-            np.full(len(every), -_WORD_COST),
-        )
-        network = words_in_background(pieces, entries, known or None)
+        entries = np.full(len(fitted.classes), -_WORD_COST)
+        network = words_in_background(pieces_of(fitted, _WORD_BONUS), entries, None)
         return Search(fitted.model, network, _BEAM, PATIENCE)
 
     @property
