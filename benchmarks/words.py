@@ -105,13 +105,13 @@ def cepstra():
     show("One speaker, 3 takes; in noise", *100 * np.hstack(wrong).mean(axis=1))
 
 
-def rejection_row(title, features, n_examples, n_words=10, background=False):
+def rejection_row(title, features, n_examples, n_words=10, background=None):
     X, y, *_ = corpus = spoken("speech_commands")
     others, noises, rows = strangers("unknown"), strangers("silence"), []
     for seed, (train, test) in enumerate(folds_of(corpus, n_examples)):
         words = np.random.default_rng(seed).permutation(np.unique(y))[:n_words]
         train, test = (rows_[np.isin(y[rows_], words)] for rows_ in (train, test))
-        half = len(others) // 2 * background
+        half = 0 if background is None else len(others) // 2
         given = [*others[:half], *noises[:half]] if background else None
         model = recogniser(features).fit(X[train], y[train], given)
         own, *foreign = map(
@@ -128,7 +128,8 @@ def rejection_row(title, features, n_examples, n_words=10, background=False):
 def rejection():
     show("", "missed at 5%", "at 1%", "commands pass", "other words", "noise", "knocks")
     rejection_row("10 words, 10 examples", "encoder", 10)
-    rejection_row("the same, with background", "encoder", 10, background=True)
+    rejection_row("half the strangers", "encoder", 10, background=False)
+    rejection_row("the rest as background", "encoder", 10, background=True)
     rejection_row("2 words", "encoder", 10, 2)
     rejection_row("1 word", "encoder", 10, 1)
     rejection_row("10 words, MFCC", "mfcc", 10)

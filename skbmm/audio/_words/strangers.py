@@ -17,11 +17,11 @@ _N_PIECES = 300  # of the user's background
 _PIECE = round(1.5 * RATE)  # at most: a word, with room to spare
 # The threshold lies this far from other speech toward the training examples. Few
 # examples flatter their model, so n a word scale that by n / (n + 1).
-_TOWARD_EXAMPLES = 0.3
+_TOWARD_EXAMPLES = 0.26
 # A word can sound the same backwards, and a background can hold the words. So the
 # threshold goes no further than this from noise toward the examples.
 _HIGHEST = 0.75
-_BACKGROUND_PASSED = 0.02  # the share that may get through
+_BACKGROUND_PASSED = 0.01  # the share that may get through
 
 
 class Strangers(NamedTuple):
