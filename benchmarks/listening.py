@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 import time
+from functools import partial
 
 import numpy as np
 
@@ -106,12 +107,10 @@ def commands():
             for t in SPHINX_THRESHOLDS
         }
         for name, search in searches.items():
-            start = time.process_time()
             found, fired, extra = tally(events, search(samples))
-            taken = time.process_time() - start
-            row = [100 * found, 100 * fired, extra, len(search(noise)), taken]
+            row = [100 * found, 100 * fired, extra, len(search(noise))]
             results.setdefault(name, []).append(row)
-    show("Ten minutes", "found", "others fire", "extra", "in noise", "seconds")
+    show("Ten minutes", "found", "others fire", "extra", "in noise")
     for name, rows in results.items():
         show(name, *np.mean(rows, axis=0))
 
@@ -131,6 +130,13 @@ def live():
     ]
     ends = np.array([event.end for event in events])
     use_one_core()
+    searches = [sphinx(models[0].classes_, 1), *(m.transcribe for m in models)]
+    theirs, *ours = (seconds(partial(search, samples)) for search in searches)
+    show(
+        "transcribe, times PocketSphinx's speed",
+        *theirs / np.array(ours),
+        f"({theirs:.1f} s)",
+    )
     show(
         "In chunks of 20 ms",
         "median delay",
