@@ -121,7 +121,8 @@ def test_sequences_shorter_than_the_model(template):
     ids=["shifted", "tiny", "huge", "each"],
 )
 def test_units_do_not_matter(template, change):
-    if template.covariance_type == "spherical" and np.ptp(change(np.ones(4))):
+    kind = getattr(template, "covariance_type", None)
+    if kind == "spherical" and np.ptp(change(np.ones(4))):
         pytest.skip("one variance for all features needs them in one unit")
     (X, y), (X_test, _) = words(), words(length=(2, 6), seed=1)
     plain = clone(template).fit(X, y)

@@ -119,7 +119,7 @@ def test_a_series_of_values_is_read_by_label():
 
 
 def test_states_may_differ_by_class():
-    model = GMMHMMClassifier({2: 4, 0: 1, 1: "auto"}).fit(*words())
+    model = GMMHMMClassifier({2: 4, 0: 1, 1: "auto"}, silence=False).fit(*words())
     assert [len(word.start) for word in model.models_[::2]] == [1, 4]
 
 

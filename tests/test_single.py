@@ -248,7 +248,7 @@ def test_criteria_and_a_search_prefer_the_true_size():
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_random_shapes_and_parameters_give_probabilities(seed):
+def test_random_shapes_and_parameters_give_finite_scores(seed):
     random = np.random.default_rng(seed)
     kind, d = (
         ["gaussian", "gaussian", "poisson", "categorical"][seed % 4],

@@ -43,6 +43,6 @@ def progress_bar(
     tqdm = import_audio_library("tqdm").tqdm
     scaled = isinstance(total, float | None)
     with tqdm(
-        desc=title, total=total, unit=f" {unit}", unit_scale=scaled, leave=False
+        desc=title, total=total, unit=f" {unit}", unit_scale=scaled, leave=None
     ) as bar:
         yield bar.update
