@@ -55,7 +55,7 @@ class WordGraphs(Immutable):
     def n_states(self) -> int:
         return int(self.unit_sizes.sum()) + self.silence
 
-    @property
+    @cached_property
     def largest(self) -> int:
         """The most nodes in a word."""
         return int(np.diff(self.node_offsets).max())

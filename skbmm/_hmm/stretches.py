@@ -58,10 +58,11 @@ def run_kernel(
     kernel: Run,
 ) -> None:
     """Call a kernel with results per frame on all frames, and on some perhaps twice."""
-    is_long, offsets = (
-        are_long(model.graphs, packed.lengths),
-        np.r_[0, packed.lengths.cumsum()],
-    )
+    is_long = are_long(model.graphs, packed.lengths)
+    if not is_long.any():  # the usual case, in which microseconds count
+        kernel(slice(None), model.kernel_arguments(packed), None)
+        return
+    offsets = np.r_[0, packed.lengths.cumsum()]
     bounds = np.flatnonzero(np.r_[True, is_long[1:] | is_long[:-1], True])
     for first, stop in pairwise(bounds):
         part, start = packed.take(slice(first, stop)), offsets[first]
