@@ -6,6 +6,8 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -47,6 +49,21 @@ def home(tmp_path_factory):
     assert (status, err) == (0, [])
     (home / "training.txt").write_text("\n".join(out), "utf-8")
     return home
+
+
+@contextmanager
+def listening(home, **options):
+    """Start ``listen``, which gets Ctrl-C even in a background job, and cannot hang."""
+    old = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen([*COMMAND, "listen", "model"], cwd=home, **options)
+    signal.signal(signal.SIGINT, old)
+    (watchdog := threading.Timer(90, process.kill)).start()
+    with process:
+        try:
+            yield process
+        finally:
+            watchdog.cancel()
+            process.kill()
 
 
 def pcm(home):
@@ -138,9 +155,7 @@ def test_listen_reads_raw_samples_and_no_audio_file(home):
 @pytest.mark.parametrize("ending", ["interrupt", "closed pipe"])
 def test_listen_prints_at_once_and_ends_quietly(home, ending):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(
-        [*COMMAND, "listen", "model"], cwd=home, bufsize=0, **pipes
-    ) as process:
+    with listening(home, bufsize=0, **pipes) as process:
         first, rest = pcm(home)[:48001], pcm(home)[48001:]
         process.stdin.write(first)
         assert process.stdout.readline().endswith(b"\t007\n")
@@ -178,9 +193,7 @@ def test_listen_hears_the_microphone(home, virtual_microphone):
     options = dict(
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
-    with subprocess.Popen(
-        [*COMMAND, "listen", "model"], cwd=home, env=virtual_microphone, **options
-    ) as process:
+    with listening(home, env=virtual_microphone, **options) as process:
         try:
             lines = [process.stdout.readline().decode() for _ in range(3)]
         finally:
