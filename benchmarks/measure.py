@@ -13,10 +13,10 @@ def use_one_core():
     threadpool_limits(1)
 
 
-def seconds(function, budget=1.0):
-    """Return the best time of as many calls as start within `budget` seconds."""
+def seconds(function, budget=1.0, least=1):
+    """Return the best time of `least` calls, and of all that start within `budget` s."""
     times = []
-    while sum(times) < budget and len(times) < 2000:
+    while len(times) < least or (sum(times) < budget and len(times) < 2000):
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)

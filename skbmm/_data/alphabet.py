@@ -17,9 +17,8 @@ from .values import as_text, is_whole
 
 # Symbols spread over no more than this are found by index, and others by search.
 _MAX_LOOKUP = 1 << 17
-_FRAMES_WORTH_NARROWING = (
-    1 << 22
-)  # a narrow type of code saves memory, and costs a copy
+# A narrow type of code saves memory, and costs a copy.
+_FRAMES_WORTH_NARROWING = 1 << 22
 _SYMBOLS_SHOWN = 5
 
 
@@ -70,6 +69,9 @@ class Alphabet(Immutable):
         starts = offsets_of(packed.lengths)
         shape = packed.lengths.sum(), len(self.streams)
         is_large = shape[0] > _FRAMES_WORTH_NARROWING
+        if shape[1] == 1 and packed.values.dtype.kind == "i" and not is_large:
+            found = self._find(0, _plain(packed.frames()[:, 0]))  # which needs no copy
+            return Packed(found.astype(np.intc, copy=False)[:, None], starts, packed.lengths)
         codes = np.empty(
             shape, np.min_scalar_type(self.missing) if is_large else np.intc
         )

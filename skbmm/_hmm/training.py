@@ -39,17 +39,23 @@ def gather(
     workers: Workers,
     algorithm: str = "forward",
     paths: Paths | None = None,
+    *,
+    slopes: bool = False,
 ) -> Statistics:
-    """Run the E step on each sequence under its word, along `paths` if given."""
+    """Run the E step on each sequence under its word, along `paths` if given.
+
+    With `slopes`, the states gather only what a rough gradient needs.
+    """
     graphs, emitter = model.graphs, model.states.compiled
-    states = np.zeros((emitter.n_states, emitter.n_components, emitter.n_statistics))
+    n_sums = emitter.n_slopes if slopes else emitter.n_statistics
+    states = np.zeros((emitter.n_states, emitter.n_components, n_sums))
     starts, arcs = np.zeros(len(graphs.states)), np.zeros(len(graphs.sources))
     log_likelihood = 0.0
     jobs = [
         (chunk.packed, word, chunk.weights, None if paths is None else paths[k])
         for k, (word, chunk) in enumerate(corpus.chunks)
     ]
-    results = workers.map(_gather, (model, algorithm), jobs)
+    results = workers.map(_gather, (model, algorithm, slopes), jobs)
     for (_, word, _, _), (total, parts) in zip(jobs, results, strict=True):
         log_likelihood += total
         for _, used, sums, start_counts, arc_counts in parts:
@@ -60,28 +66,35 @@ def gather(
 
 
 def _gather(
-    common: tuple[Model, str],
+    common: tuple[Model, str, bool],
     packed: Packed,
     word: int,
     weights: np.ndarray,
     path: np.ndarray | None,
 ) -> tuple[float, list[Any]]:
     """Return the weighted log-likelihood, and the kernel's results that add up."""
-    model, algorithm = common
-    recursion, total, parts = ALGORITHMS[algorithm], 0.0, []
-    is_long = are_long(model.graphs, packed.lengths) & (path is None)
+    model, algorithm, slopes = common
+    kind = vectorised.Gathering.SLOPES if slopes else vectorised.Gathering.STATISTICS
+    how = ALGORITHMS[algorithm], word
+
+    def collect(packed: Packed, weights: np.ndarray) -> tuple[float, list[Any]]:
+        arguments = model.kernel_arguments(packed)
+        part = vectorised.collect(*arguments, *how, weights, path, None, kind)
+        return (weights * part[0]).sum(), [part]
+
+    is_long = are_long(model.graphs, packed.lengths)
+    if path is not None or not is_long.any():
+        return collect(packed, weights)
+    total, parts = 0.0, list[Any]()
     if not is_long.all():
-        short = ~is_long if is_long.any() else slice(None)
-        arguments = model.kernel_arguments(packed.take(short))
-        parts = [vectorised.collect(*arguments, recursion, word, weights[short], path)]
-        total = (weights[short] * parts[0][0]).sum()
+        total, parts = collect(packed.take(~is_long), weights[~is_long])
     for k in np.flatnonzero(is_long):
 
         def kernel(
             _: slice, arguments: Arguments, edges: Any, weight: float = weights[k]
         ) -> Any:
             each = np.full(len(arguments[-1]), weight)
-            return vectorised.collect(*arguments, recursion, word, each, None, edges)
+            return vectorised.collect(*arguments, *how, each, None, edges, kind)
 
         stretches = Stretches(
             model, packed.take([k]), word, algorithm, Purpose.TRAINING

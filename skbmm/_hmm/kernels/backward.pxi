@@ -10,6 +10,7 @@
 
 cdef enum:
     LATTICE_BUDGET = 1 << 20  # scores held at once, unless one sequence needs more
+    MOST_UNCOUNTED = 512  # frames, over which a sum in single precision stays good
     # Of a node's occupancy: an odd number of cache lines, so that nodes share no sets.
     STRIDE = SEGMENT_SIZE + 16
 
@@ -24,25 +25,28 @@ cdef class BackwardPass(ForwardPass):
     cdef bint told
     cdef int[::1] paths  # unless all paths count: those that were told, or the best
     cdef float* occupancy  # per node, over the positions of a segment
-    cdef float* masses  # per node, for even frames and then for odd ones
+    cdef float* shares  # per node, for even frames and then for odd ones
     cdef float* arc_masses
     cdef float* sent  # for `add_moves`
     cdef float* received
     cdef int n_held
-    cdef double* leads  # from `find_leads`
+    cdef int64_t n_uncounted  # frames whose moves are in `arc_masses`
+    cdef float* logs_by_source  # of a dense word's arcs
     cdef int[MAX_LANES] nodes_before  # on each lane's path, or -1 at a start
     cdef double* statistics  # if set, receives the statistics of each slot
+    cdef Py_ssize_t n_sums  # how many, for each component
     cdef double[:, ::1] posteriors  # if set, receives the occupancy of each frame
     cdef double[::1] start_counts, arc_counts
 
     def __init__(
         self, emitter, graphs, values, starts, lengths, algorithm, word, weights,
-        paths, purpose, edges, accumulates=False,
+        paths, purpose, edges, gathering=NOTHING,
     ):
+        cdef int arc
         require(algorithm != ANY_PATH, "any-path has no paths")
         ForwardPass.__init__(
             self, emitter, graphs, values, starts, lengths, algorithm, word, 1, purpose,
-            edges, accumulates,
+            edges, gathering,
         )
         self.weights = own(weights, np.float64, (len(starts),))
         self.word = self.graphs.word(word)
@@ -54,16 +58,24 @@ cdef class BackwardPass(ForwardPass):
         elif algorithm == VITERBI:
             self.paths = np.zeros(n_frames, dtype=np.intc)
         self.occupancy = self.batch.floats(self.n_nodes * STRIDE)
-        self.masses = self.batch.floats((2 * self.n_nodes + 1) * LANES)
+        self.shares = self.batch.floats((2 * self.n_nodes + 1) * LANES)
+        self.finals = self.batch.doubles(self.n_nodes * LANES)
+        memset(self.finals, 0, self.n_nodes * LANES * sizeof(double))
+        if gathering != NOTHING:
+            self.n_sums = emitter.n_slopes if gathering == SLOPES else emitter.n_statistics
         if self.word.dense:
             size = (self.n_nodes + 3) * HELD_STEPS * LANES
             self.sent = self.batch.floats(2 * size)
             self.received = self.sent + <Py_ssize_t> size
             memset(self.sent, 0, 2 * size * sizeof(float))
         if self.word.dense and algorithm == VITERBI:
-            self.leads = self.batch.doubles(self.n_nodes)
-            find_leads(&self.word, self.leads)
+            self.logs_by_source = self.batch.floats(self.word.n_arcs)
+            for arc in range(self.word.n_arcs):
+                self.logs_by_source[
+                    arc % self.n_nodes * self.n_nodes + arc // self.n_nodes
+                ] = self.word.rough_logs[self.word.arc_offsets[0] + arc]
         self.arc_masses = self.batch.floats(self.word.n_arcs * LANES)
+        memset(self.arc_masses, 0, self.word.n_arcs * LANES * sizeof(float))
         self.start_counts = np.zeros(self.n_nodes)
         self.arc_counts = np.zeros(self.word.n_arcs)
 
@@ -99,13 +111,17 @@ cdef class BackwardPass(ForwardPass):
         cdef int per_segment = SEGMENT_SIZE // self.batch.width
         cdef int64_t begin = (self.batch.longest - 1) // per_segment * per_segment
         cdef bint laid_out = not self.told  # the forward pass ended here
-        cdef int n_frames, size, node
-        memset(self.masses, 0, 2 * self.n_nodes * LANES * sizeof(float))
+        cdef int n_frames, size, filled, node
+        memset(self.shares, 0, 2 * self.n_nodes * LANES * sizeof(float))
         while begin >= 0:
             n_frames = min(per_segment, self.batch.longest - begin)
             size = round_up(n_frames * self.batch.width, HALF_TILE_SIZE)
-            for node in range(self.n_nodes):
-                memset(self.occupancy + node * STRIDE, 0, size * sizeof(float))
+            filled = n_frames * self.batch.width if self.paths is None else 0
+            for node in range(self.n_nodes if filled < size else 0):
+                memset(
+                    self.occupancy + node * STRIDE + filled, 0,
+                    (size - filled) * sizeof(float),
+                )
             if self.paths is None:
                 self.trace_back(begin, n_frames)
             else:
@@ -121,38 +137,52 @@ cdef class BackwardPass(ForwardPass):
 
     cdef void write_posteriors(self, int64_t begin, int n_frames) noexcept nogil:
         """Write rows that sum to 1 in double precision."""
-        cdef int width = self.batch.width, n = self.n_nodes, lane, node, p
-        cdef double[MAX_TILE * MAX_LANES * 8] factors
+        cdef int width = self.batch.width, n = self.n_nodes, node = 0, p, k, lane
+        cdef float[MAX_TILE * MAX_LANES * 8 + MAX_LANES] shortfalls
+        cdef vfloat[MAX_LANES] shares, corrections
+        cdef double[MAX_LANES] tail
         cdef vdouble total
-        cdef double* row
-        cdef Py_ssize_t t
+        cdef double* target
+        cdef Py_ssize_t done, left
         for p from 0 <= p < n_frames * width by LANES:
-            total = splat_double(1e-300)
-            for node in range(n):
-                total = plus(total, widen(load(self.occupancy + node * STRIDE + p)))
-            store_double(factors + p, total)
-        for p in range(n_frames * width):
-            factors[p] = 1 / factors[p]
-        for lane in range(self.batch.count):
-            for t in range(min(n_frames, self.batch.lengths[lane] - begin)):
-                row = &self.posteriors[self.batch.outputs[lane] + begin + t, 0]
-                p = t * width + lane
-                for node in range(n):
-                    row[node] = self.occupancy[node * STRIDE + p] * factors[p]
-
-    cdef inline void step_back(
-        self, const double* scores, int stride, const float* later, float* earlier
-    ) noexcept nogil:
-        if not self.word.dense:
-            move_back(
-                &self.word, scores, stride, later, earlier, self.arc_masses,
-                self.terms, self.scratch,
+            total = splat_double(1e-30)
+            for k in range(n):
+                total = plus(total, widen(load(self.occupancy + k * STRIDE + p)))
+            store(
+                shortfalls + p,
+                divide(
+                    difference(splat_double(1.0), total),
+                    narrow_halves(total.low, total.high),
+                ),
             )
-            return
+        # A lane's rows follow each other, so they are written LANES values at a time.
+        p = 0
+        for done from 0 <= done < <Py_ssize_t> n_frames * n by LANES:
+            for k in range(LANES):
+                shares[k] = load(self.occupancy + node * STRIDE + p)
+                corrections[k] = shares[k] * load(shortfalls + p)
+                node += 1
+                if node == n:
+                    node, p = 0, min(p + width, (n_frames - 1) * width)
+            transpose(shares)
+            transpose(corrections)
+            for lane in range(self.batch.count):
+                left = min(n_frames, self.batch.lengths[lane] - begin) * n - done
+                if left <= 0:
+                    continue
+                target = &self.posteriors[self.batch.outputs[lane] + begin, 0] + done
+                total = plus(widen(shares[lane]), widen(corrections[lane]))
+                store_double(target if left >= LANES else <double*> tail, total)
+                if left < LANES:
+                    memcpy(target, tail, left * sizeof(double))
+
+    cdef inline void step_back_densely(
+        self, const int n, const float* row, int width, const float* later,
+        float* earlier, float* scratch,
+    ) noexcept nogil:
         move_back_densely(
-            &self.word, scores, stride, later, earlier,
-            self.sent + self.n_held * LANES, self.received + self.n_held * LANES,
-            self.scratch,
+            &self.word, n, row, width, later, earlier,
+            self.sent + self.n_held * LANES, self.received + self.n_held * LANES, scratch,
         )
         self.n_held += self.statistics != NULL
         if self.n_held == HELD_STEPS:
@@ -169,19 +199,28 @@ cdef class BackwardPass(ForwardPass):
     cdef void leave_from_start(self) noexcept nogil:
         """Count the starts, and hand the other lanes back to the stretch before."""
         cdef Py_ssize_t n = self.n_nodes, node, row
-        cdef float* earlier = self.masses + n * LANES
+        cdef float* earlier = self.shares + n * LANES
+        cdef float* masses = <float*> self.terms
         cdef int lane
         for lane in range(self.batch.count):
             if self.entered == NULL or self.batch.edges.starts(self.batch.first + lane):
                 for node in range(n):
                     row = node * LANES + lane
                     self.start_counts[node] += (
-                        self.masses[row] * self.batch.weights[lane]
+                        self.shares[row] * self.batch.weights[lane]
                     )
-                    self.masses[row] = 0
+                    self.shares[row] = 0
         if self.entered == NULL:
             return
-        self.step_back(self.entered, LANES, self.masses, earlier)
+        if self.word.dense:
+            to_masses(self.entered, n, False, masses)
+            move_densely(&self.word, n, False, masses, masses + n * LANES)
+            self.step_back_densely(n, masses, LANES, self.shares, earlier, self.scratch)
+        else:
+            move_back(
+                &self.word, self.entered, LANES, self.shares, earlier, self.arc_masses,
+                self.terms, self.scratch,
+            )
         for lane in range(self.batch.count):
             row = self.batch.first + lane
             for node in range(n):
@@ -189,41 +228,60 @@ cdef class BackwardPass(ForwardPass):
 
     cdef int trace_back(self, int64_t begin, int n_frames) except -1 nogil:
         """Fill in a segment's occupancy from the lattice, last frame first."""
-        cdef int width = self.batch.width, n = self.n_nodes, node
-        cdef const double* scores
-        cdef float* masses
-        cdef unsigned ending
-        cdef int64_t t
-        if self.statistics != NULL or not self.word.dense:
-            memset(self.arc_masses, 0, self.word.n_arcs * LANES * sizeof(float))
-        for t in range(begin + n_frames - 1, begin - 1, -1):
-            scores = self.lattice + t * n * width
-            masses = self.masses + (t & 1) * n * LANES
-            if t + 1 < self.batch.longest:
-                self.step_back(
-                    scores, width, self.masses + (~t & 1) * n * LANES, masses
-                )
-            ending = self.batch.lanes_ending(t)
-            if ending:
-                self.enter_from_end(scores, ending, masses)
-            normalise(masses, n)
-            for node in range(n):
-                copy_lanes(
-                    masses + node * LANES,
-                    self.occupancy + node * STRIDE + (t - begin) * width,
-                    width,
-                )
-            self.batch.spend(16 * <int64_t> self.word.n_arcs)
+        cdef vfloat[FEW_NODES] scratch
+        if not self.word.dense:
+            self.trace_frames(begin, n_frames, self.n_nodes, False, self.scratch)
+        elif self.n_nodes == 2:
+            self.trace_frames(begin, n_frames, 2, True, <float*> scratch)
+        elif self.n_nodes == 3:
+            self.trace_frames(begin, n_frames, 3, True, <float*> scratch)
+        elif self.n_nodes == 4:
+            self.trace_frames(begin, n_frames, 4, True, <float*> scratch)
+        else:
+            self.trace_frames(begin, n_frames, self.n_nodes, True, self.scratch)
         if begin == 0:
             self.leave_from_start()
-        if self.statistics != NULL:
+        self.n_uncounted += n_frames
+        if self.statistics != NULL and (begin == 0 or self.n_uncounted >= MOST_UNCOUNTED):
             self.count_held_moves()
             self.count_arcs()
         return 0
 
-    cdef void enter_from_end(
-        self, const double* scores, unsigned ending, float* masses
-    ) noexcept nogil:
+    cdef inline int trace_frames(
+        self, int64_t begin, int n_frames, const int n, const bint dense, float* scratch
+    ) except -1 nogil:
+        cdef int width = self.batch.width, node
+        cdef const float* later
+        cdef float* shares
+        cdef unsigned ending
+        cdef int64_t t
+        for t in range(begin + n_frames - 1, begin - 1, -1):
+            shares = self.shares + (t & 1) * n * LANES
+            later = self.shares + (~t & 1) * n * LANES
+            if t + 1 < self.batch.longest and dense:
+                self.step_back_densely(
+                    n, self.dense_row(t), width, later, shares, scratch
+                )
+            elif t + 1 < self.batch.longest:
+                move_back(
+                    &self.word, self.lattice + t * n * width, width, later, shares,
+                    self.arc_masses, self.terms, scratch,
+                )
+            ending = self.batch.lanes_ending(t)
+            if ending:
+                self.enter_from_end(ending, shares)
+            if ending or not dense or t % 8 == 0:  # dense steps drift little
+                normalise(shares, n)
+                self.batch.spend(16 * <int64_t> self.word.n_arcs)
+            for node in range(n):
+                copy_lanes(
+                    shares + node * LANES,
+                    self.occupancy + node * STRIDE + (t - begin) * width,
+                    width,
+                )
+        return 0
+
+    cdef void enter_from_end(self, unsigned ending, float* masses) noexcept nogil:
         cdef float[MAX_LANES] entering
         cdef Py_ssize_t row, node
         cdef int k
@@ -233,7 +291,7 @@ cdef class BackwardPass(ForwardPass):
                 entering[k] = 0
                 for node in range(self.n_nodes):
                     masses[node * LANES + k] += self.batch.edges.ending[row, node]
-        gather_ends(&self.word, scores, self.batch.width, ending, self.terms)
+        gather_ends(&self.word, self.finals, ending, self.terms)
         apportion(self.terms, self.n_nodes, load(entering), self.scratch)
         for k in range(self.n_nodes):
             store(
@@ -243,47 +301,59 @@ cdef class BackwardPass(ForwardPass):
 
     cdef void find_best_paths(self) noexcept nogil:
         """Write each lane's best path, following the lattice back from its end."""
-        cdef int width = self.batch.width, lane, node
-        cdef Py_ssize_t step = <Py_ssize_t> self.n_nodes * width, row
+        cdef int width = self.batch.width, n = self.n_nodes, lane, node
         cdef int[MAX_LANES] nodes
-        cdef int* path = &self.paths[0]
-        cdef const double* scores
-        cdef double[MAX_LANES] tops
-        cdef const double* leads = self.leads
-        cdef const int64_t* outputs = self.batch.outputs
-        cdef int count = self.batch.count
+        cdef vfloat[MAX_LANES] square  # the nodes at LANES frames
+        cdef vint sources = splat_int(0)
+        cdef unsigned ending
+        cdef Py_ssize_t row
         cdef int64_t t
+        memset(square, 0, sizeof(square))
         for t in range(self.batch.longest - 1, -1, -1):
-            scores = self.lattice + t * step
-            if leads != NULL and t + 1 < self.batch.shortest:
-                # A node that is this near the top came from itself, as most do.
-                store_double(tops, largest_of(scores, self.n_nodes, width))
-                for lane in range(count):
-                    node = nodes[lane]
-                    if not scores[node * width + lane] + leads[node] > tops[lane]:
-                        node = best_source(&self.word, node, scores + lane, width)
-                    nodes[lane] = path[outputs[lane] + t] = node
-                continue
-            for lane in range(self.batch.count):
-                if t + 1 < self.batch.lengths[lane]:
-                    node = best_source(&self.word, nodes[lane], scores + lane, width)
-                elif t + 1 == self.batch.lengths[lane]:
-                    node = self.best_end(scores, lane)
-                else:
-                    continue
-                nodes[lane] = path[self.batch.outputs[lane] + t] = node
+            if self.word.dense and t + 1 < self.batch.longest:
+                sources = best_sources(
+                    self.logs_by_source, n, self.dense_row(t), width, sources
+                )
+            ending = self.batch.lanes_ending(t)
+            if ending or not self.word.dense:
+                memcpy(nodes, &sources, sizeof(vint))
+                for lane in range(self.batch.count):
+                    if ending >> lane & 1:
+                        nodes[lane] = self.best_end(lane)
+                    elif t < self.batch.lengths[lane] and not self.word.dense:
+                        nodes[lane] = best_source(
+                            &self.word, nodes[lane],
+                            self.lattice + t * n * width + lane, width,
+                        )
+                memcpy(&sources, nodes, sizeof(vint))
+            square[t % LANES] = from_bits(sources)
+            if t % LANES == 0:
+                self.write_nodes(square, t)
+        memcpy(nodes, &sources, sizeof(vint))
         for lane in range(0 if self.entered == NULL else self.batch.count):
             row = self.batch.first + lane
             if not self.batch.edges.starts(row):
                 node = best_source(&self.word, nodes[lane], self.entered + lane, LANES)
                 self.nodes_before[lane], self.batch.edges.started[row, node] = node, 1
 
-    cdef int best_end(self, const double* scores, int lane) noexcept nogil:
+    cdef inline void write_nodes(self, vfloat* square, int64_t begin) noexcept nogil:
+        cdef int* path = &self.paths[0] + begin
+        cdef int64_t left
+        cdef int lane
+        transpose(square)
+        for lane in range(self.batch.count):
+            left = self.batch.lengths[lane] - begin
+            if left >= LANES:
+                memcpy(path + self.batch.outputs[lane], square + lane, sizeof(vint))
+            elif left > 0:
+                memcpy(path + self.batch.outputs[lane], square + lane, left * sizeof(int))
+
+    cdef int best_end(self, int lane) noexcept nogil:
         cdef Py_ssize_t row = self.batch.first + lane
         cdef double* ends = self.terms + lane
         cdef int best = 0, node
         if self.entered == NULL or self.batch.edges.ends(row):
-            gather_ends(&self.word, scores, self.batch.width, 1 << lane, self.terms)
+            gather_ends(&self.word, self.finals, 1 << lane, self.terms)
         else:
             for node in range(self.n_nodes):
                 ends[node * LANES] = self.batch.edges.ending[row, node]
@@ -298,8 +368,10 @@ cdef class BackwardPass(ForwardPass):
         cdef Py_ssize_t arc
         cdef double total
         cdef int lane
+        self.n_uncounted = 0
         for arc in range(self.word.n_arcs):
             masses = widen(load(self.arc_masses + arc * LANES))
+            store(self.arc_masses + arc * LANES, splat(0.0))
             store_double(sums, times(masses, load_double(self.batch.weights)))
             total = 0.0
             for lane in range(LANES):  # idle lanes hold anything
@@ -338,21 +410,18 @@ cdef class BackwardPass(ForwardPass):
                 self.results[self.batch.first + lane, 0] += score
 
     cdef int accumulate(self, int size) except -1 nogil:
-        cdef Py_ssize_t per_slot = self.emitter.n_components * (
-            self.emitter.n_statistics + SLACK
-        )
+        cdef Py_ssize_t per_slot = self.emitter.n_components * (self.n_sums + SLACK)
         cdef const float* occupancy
+        cdef double* sums
         cdef int node, state, position, p
         for node in range(self.n_nodes):
             state = self.word.states[node]
+            sums = self.statistics + self.slots[node] * per_slot
             for position from 0 <= position < size by HALF_TILE_SIZE:
                 occupancy = self.occupancy + node * STRIDE + position
-                if not is_occupied(occupancy, HALF_TILE_SIZE):
+                if not is_occupied(self.batch, occupancy, HALF_TILE_SIZE):
                     continue
-                self.emitter.accumulate(
-                    self.batch, state, position, occupancy,
-                    self.statistics + self.slots[node] * per_slot,
-                )
+                self.emitter.accumulate(self.batch, state, position, occupancy, sums)
                 self.batch.spend(self.emitter.cost + per_slot)
                 if not self.told:
                     continue
@@ -362,19 +431,8 @@ cdef class BackwardPass(ForwardPass):
                         self.results[
                             self.batch.first + (p & (self.batch.width - 1)), 0
                         ] += self.emissions[p]
+            self.emitter.settle(self.batch, state, sums)
         return 0
-
-
-cdef inline void normalise(float* masses, int count) noexcept nogil:
-    """Undo the drift of rounding, and drop masses on their way to denormals."""
-    cdef vfloat total = splat(1e-20), mass  # an idle lane must not divide by zero
-    cdef int k
-    for k in range(count):
-        total = total + load(masses + k * LANES)
-    total = divide(splat(1.0), total)
-    for k in range(count):
-        mass = load(masses + k * LANES)
-        store(masses + k * LANES, where_at_least(mass, splat(1e-10), mass * total))
 
 
 cdef inline void copy_lanes(
@@ -388,74 +446,3 @@ cdef inline void copy_lanes(
     else:
         for lane in range(width):
             target[lane] = source[lane]
-
-
-def collect(
-    Emitter emitter, graphs, values, starts, lengths, algorithm, word, weights,
-    paths=None, edges=None,
-):
-    """Gather one word's weighted statistics, along `paths` if they are given.
-
-    `weights` has shape (sequences,), and `paths` holds a node for each frame. The
-    other arguments are those of `score`.
-
-    Returns
-    -------
-    log_likelihoods : (sequences,)
-    states : (n,)
-        The distinct states of the word.
-    statistics : (n, components, statistics)
-    start_counts, arc_counts : one count per node and per arc of the word
-    """
-    cdef BackwardPass run = BackwardPass(
-        emitter, graphs, values, starts, lengths, algorithm, word, weights, paths,
-        TRAINING, edges, True,
-    )
-    shape = run.n_slots, emitter.n_components, emitter.n_statistics + SLACK
-    cdef Py_ssize_t size = shape[0] * shape[1] * shape[2]
-    run.statistics = run.batch.doubles(size)
-    memset(run.statistics, 0, size * sizeof(double))
-    run.run()
-    states = np.empty(run.n_slots, dtype=np.intp)
-    for node in range(run.n_nodes):
-        states[run.slots[node]] = run.word.states[node]
-    statistics = np.asarray(<double[:size]> run.statistics).reshape(shape)
-    return (
-        np.asarray(run.results)[:, 0],
-        states,
-        statistics[:, :, :emitter.n_statistics].copy(),
-        np.asarray(run.start_counts),
-        np.asarray(run.arc_counts),
-    )
-
-
-def align(emitter, graphs, values, starts, lengths, word, purpose, edges=None):
-    """Return the best paths' nodes, shaped (frames,), for sequences of one word."""
-    cdef BackwardPass run = BackwardPass(
-        emitter, graphs, values, starts, lengths, VITERBI, word, np.ones(len(starts)),
-        None, purpose, edges,
-    )
-    run.run()
-    return np.asarray(run.paths)
-
-
-def posteriors(
-    emitter, graphs, values, starts, lengths, word, purpose, out, edges=None
-):
-    """Write gamma to `out`, shaped (frames, nodes), for sequences of one word."""
-    cdef BackwardPass run = BackwardPass(
-        emitter, graphs, values, starts, lengths, FORWARD, word, np.ones(len(starts)),
-        None, purpose, edges,
-    )
-    require(out.shape == (run.batch.n_frames, run.n_nodes), "room for the posteriors")
-    run.posteriors = out
-    run.run()
-
-
-def trace(emitter, graphs, values, starts, lengths, algorithm, word, purpose, edges):
-    """Go forward and back over some stretches, only to fill in their `edges`."""
-    cdef BackwardPass run = BackwardPass(
-        emitter, graphs, values, starts, lengths, algorithm, word,
-        np.ones(len(starts)), None, purpose, edges,
-    )
-    run.run()

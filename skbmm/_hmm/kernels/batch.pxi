@@ -13,8 +13,9 @@ cdef enum:
     HALF_TILE_SIZE = TILE_SIZE // 2
     SEGMENT_SIZE = 8 * TILE_SIZE  # positions laid out at a time
     SLACK = 2 * LANES  # spare numbers after each component's statistics
-    MAX_BUFFERS = 24  # more than any kernel allocates
+    MAX_BUFFERS = 32  # more than any kernel allocates
     CACHE_LINE = 64  # in bytes
+    BYTES_AHEAD = 512  # fetched early: processors do not follow so many lanes
     # A lane may be twice as long as its batch's first, plus this many frames. More
     # would leave the other lanes idle for most of the batch.
     SPARE_FRAMES = 8
@@ -26,9 +27,24 @@ cpdef enum Purpose:
     TRAINING  # a wild value counts as missing
     DECIDING  # so too, and no feature's density falls below a floor
 
+# What states gather of the frames that they are given.
+cpdef enum Gathering:
+    NOTHING
+    STATISTICS  # all that an M step needs
+    SLOPES  # only a rough gradient
+
+# Frames whose statistics are yet to be added. See `moments.pxi`.
+cdef struct Held:
+    int count
+    float* rows
+    float* shares  # (components, HELD_FRAMES), each frame's occupancy
+    double* weights  # of each frame's sequence
+    float* scratch
+
 # Occupancies below this are left out of the statistics, which spares most states the
 # work on most frames, and moves an estimate far less than its standard error.
 cdef float NEGLIGIBLE = 1e-4
+cdef float NEGLIGIBLE_IN_SLOPES = 1e-2
 
 
 @cython.final
@@ -43,7 +59,8 @@ cdef class Batch:
     cdef int64_t n_frames, longest_of_all
     cdef Edges edges  # if the sequences are stretches of longer ones
     cdef Purpose purpose
-    cdef bint accumulates  # whether statistics will be gathered
+    cdef Gathering gathering
+    cdef float negligible
 
     cdef Py_ssize_t first  # the index of the sequence in lane 0
     cdef int count, width, shift  # width is 1 << shift
@@ -60,7 +77,7 @@ cdef class Batch:
     cdef float* staging
     cdef float* gates
     cdef float* parts
-    cdef double* regressors
+    cdef Held held
     cdef double* workspace
     cdef int* codes
     cdef bint has_gaps  # whether the segment has a missing value
@@ -70,10 +87,11 @@ cdef class Batch:
     cdef int64_t work
 
     def __cinit__(
-        self, values, starts, lengths, Purpose purpose, bint accumulates,
+        self, values, starts, lengths, Purpose purpose, Gathering gathering,
         Edges edges=None,
     ):
-        self.purpose, self.accumulates, self.edges = purpose, accumulates, edges
+        self.purpose, self.gathering, self.edges = purpose, gathering, edges
+        self.negligible = NEGLIGIBLE_IN_SLOPES if gathering == SLOPES else NEGLIGIBLE
         require(values.ndim == 2 and values.flags.c_contiguous, "contiguous frames")
         cdef const unsigned char[:, ::1] raw = values.view(np.uint8)
         cdef Py_ssize_t k
@@ -192,7 +210,7 @@ cdef class Batch:
 cdef class Emitter:
     """A pool of states that score frames and gather statistics."""
 
-    cdef readonly Py_ssize_t n_states, n_components, n_statistics
+    cdef readonly Py_ssize_t n_states, n_components, n_statistics, n_slopes
     cdef int64_t cost  # cycles to score one tile against one state, roughly
 
     cdef int prepare(self, Batch batch, object values) except -1:
@@ -215,14 +233,19 @@ cdef class Emitter:
         const float* occupancy,
         double* statistics,
     ) noexcept nogil:
-        """Add half a tile to one state's statistics."""
+        """Add half a tile to one state's statistics, now or in `settle`."""
+
+    cdef void settle(self, Batch batch, int state, double* statistics) noexcept nogil:
+        """Add what `accumulate` has put off, before another state or segment."""
 
 
-cdef inline bint is_occupied(const float* occupancy, int size) noexcept nogil:
+cdef inline bint is_occupied(
+    Batch batch, const float* occupancy, int size
+) noexcept nogil:
     cdef bint occupied = False
     cdef int p
     for p in range(size):
-        occupied |= occupancy[p] > NEGLIGIBLE
+        occupied |= occupancy[p] > batch.negligible
     return occupied
 
 

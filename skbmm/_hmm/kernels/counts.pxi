@@ -41,13 +41,13 @@ cdef class Counts(Emitter):
             values.shape[1] == self.n_features and values.dtype == np.float64,
             "the frames do not fit the model",
         )
-        batch.regressors = batch.doubles((self.n_statistics + 1) * SEGMENT_SIZE)
+        batch.workspace = batch.doubles((self.n_statistics + 1) * SEGMENT_SIZE)
         return 0
 
     cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
         """Make rows of the counts, of 1 where each is there, and of -sum log(x!)."""
         cdef Py_ssize_t d = self.n_features, i, t, p
-        cdef double* rows = batch.regressors
+        cdef double* rows = batch.workspace
         cdef const double* frame
         cdef int lane
         memset(rows, 0, (2 * d + 1) * SEGMENT_SIZE * sizeof(double))
@@ -64,7 +64,7 @@ cdef class Counts(Emitter):
     cdef void score(
         self, Batch batch, int state, int position, bint half, float* out
     ) noexcept nogil:
-        cdef const double* rows = batch.regressors + position
+        cdef const double* rows = batch.workspace + position
         cdef vdouble total, x
         cdef Py_ssize_t i
         cdef int p
@@ -91,5 +91,5 @@ cdef class Counts(Emitter):
             shares[p] = occupancy[p] * batch.weights[p % LANES]
         for i in range(self.n_statistics):
             statistics[i] += dot(
-                shares, batch.regressors + i * SEGMENT_SIZE + position, HALF_TILE_SIZE
+                shares, batch.workspace + i * SEGMENT_SIZE + position, HALF_TILE_SIZE
             )

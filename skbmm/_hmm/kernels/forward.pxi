@@ -19,10 +19,16 @@ cdef class ForwardPass:
     cdef Py_ssize_t first_word, n_words, first_node, n_nodes, n_slots
     cdef int* slots  # nodes that share a state share a row of `emissions`
     cdef float* emissions
+    # Per slot, the frames at either end of a sequence in which no path can be there.
+    cdef int* unused_first
+    cdef int* unused_last
+    cdef int fewest_frames  # under which a sequence may have to stop anywhere
     cdef double* scores  # per node, for even frames and then for odd ones
+    cdef float* masses  # per node of a dense word, instead
     cdef double* entered  # with edges: per node, the scores before the first frame
-    cdef double* totals  # per word, for any-path
+    cdef double* totals  # per word: its score so far by any-path, or its masses' scale
     cdef double* lattice  # if set, receives the scores of every frame
+    cdef double* finals  # and this, those of each lane's last
     cdef double* terms
     cdef float* scratch
     cdef double[:, ::1] results
@@ -39,7 +45,7 @@ cdef class ForwardPass:
         Py_ssize_t n_words,
         Purpose purpose,
         Edges edges,
-        bint accumulates=False,
+        Gathering gathering=NOTHING,
     ):
         require(graphs.n_states <= emitter.n_states, "a node has no state")
         require(0 <= first_word < first_word + n_words <= graphs.n_words, "a word")
@@ -47,7 +53,7 @@ cdef class ForwardPass:
         self.first_word, self.n_words = first_word, n_words
         self.first_node = graphs.node_offsets[first_word]
         self.n_nodes = graphs.node_offsets[first_word + n_words] - self.first_node
-        self.batch = batch = Batch(values, starts, lengths, purpose, accumulates, edges)
+        self.batch = batch = Batch(values, starts, lengths, purpose, gathering, edges)
         if edges is not None:
             require(edges.entering.shape[1] == self.n_nodes, "an edge for each node")
             self.entered = batch.doubles(self.n_nodes * LANES)
@@ -65,12 +71,33 @@ cdef class ForwardPass:
                 self.n_slots += 1
             self.slots[node] = slot_of[states[node]]
 
+        self.find_unused_frames()
         self.emissions = batch.floats(self.n_slots * TILE_SIZE)
+        memset(self.emissions, 0, (self.n_slots * TILE_SIZE + LANES) * sizeof(float))
+        self.masses = batch.floats(self.n_nodes * LANES)
         self.scores = batch.doubles(2 * self.n_nodes * LANES)
         self.totals = batch.doubles(n_words * LANES)
         self.terms = batch.doubles(graphs.largest * LANES)
         self.scratch = batch.floats((2 * graphs.largest + 1) * LANES)
         self.results = np.empty((len(starts), n_words))
+
+    @cython.final
+    cdef int find_unused_frames(self) except -1:
+        cdef int* first = <int*> self.batch.allocate(2 * self.n_slots * sizeof(int))
+        cdef int* last = first + self.n_slots
+        cdef bint is_whole = self.entered == NULL
+        cdef Py_ssize_t k, slot
+        for slot in range(self.n_slots):
+            first[slot] = NEVER * is_whole
+            last[slot] = NEVER * (is_whole and self.algorithm != ANY_PATH)
+        for k in range(self.n_nodes):
+            slot = self.slots[k]
+            first[slot] = min(first[slot], self.graphs.before[self.first_node + k])
+            last[slot] = min(last[slot], self.graphs.after[self.first_node + k])
+        for k in range(self.first_word, self.first_word + self.n_words):
+            self.fewest_frames = max(self.fewest_frames, self.graphs.fewest_frames[k])
+        self.unused_first, self.unused_last = first, last
+        return 0
 
     @cython.final
     cdef int run_forward(self) except -1 nogil:
@@ -124,9 +151,8 @@ cdef class ForwardPass:
 
     @cython.final
     cdef int run_tile(self, int64_t begin, int position, int n_frames) except -1 nogil:
-        cdef bint half = n_frames * self.batch.width <= HALF_TILE_SIZE
         cdef unsigned[MAX_TILE * MAX_LANES] ending
-        cdef int n_scored = 0, t, node
+        cdef int n_scored = 0, t, stop, node
         cdef Py_ssize_t index, first
         cdef Word word
         for t in range(n_frames):
@@ -136,33 +162,77 @@ cdef class ForwardPass:
             first = self.graphs.node_offsets[self.first_word + index] - self.first_node
             for node in range(word.n_nodes):
                 if self.slots[first + node] == n_scored:
-                    self.emitter.score(
-                        self.batch, word.states[node], position, half,
-                        self.emissions + n_scored * TILE_SIZE,
-                    )
+                    self.score_slot(n_scored, word.states[node], begin, position)
                     n_scored += 1
-                    self.batch.spend(self.emitter.cost)
-            for t in range(n_frames):
-                self.step(&word, index, first, begin + t, t, ending[t])
+            t = 0
+            while t < n_frames:
+                stop = t + 1
+                if self.is_dense(&word) and begin + t > 0:
+                    while stop < n_frames and not ending[stop - 1]:
+                        stop += 1
+                    self.steps(&word, index, first, begin + t, t, stop - t)
+                else:
+                    self.step(&word, index, first, begin + t, t)
+                if ending[stop - 1]:
+                    self.finish(&word, index, first, begin + stop - 1, ending[stop - 1])
+                t = stop
             self.batch.spend(8 * <int64_t> n_frames * word.n_arcs)
         return 0
+
+    @cython.final
+    cdef inline int score_slot(
+        self, int slot, int state, int64_t begin, int position
+    ) except -1 nogil:
+        """Score the halves of a tile in which a path can be in this state."""
+        cdef int64_t first = self.unused_first[slot], stop = self.batch.longest
+        cdef int64_t per_half = HALF_TILE_SIZE >> self.batch.shift
+        cdef int64_t middle = begin + per_half
+        if self.batch.shortest >= self.fewest_frames:
+            stop -= self.unused_last[slot]
+        cdef bint early = first < middle and stop > begin
+        cdef bint late = first < middle + per_half and stop > middle
+        cdef int skipped = 0 if early else HALF_TILE_SIZE
+        if early or late:
+            self.emitter.score(
+                self.batch, state, position + skipped, early != late,
+                self.emissions + slot * TILE_SIZE + skipped,
+            )
+        return self.batch.spend(self.emitter.cost)
+
+    @cython.final
+    cdef inline bint is_dense(self, const Word* word) noexcept nogil:
+        return word.dense and self.algorithm != ANY_PATH
 
     @cython.final
     cdef inline double* scores_at(self, int64_t t) noexcept nogil:
         return self.scores + (t & 1) * self.n_nodes * LANES
 
     @cython.final
+    cdef inline float* dense_row(self, int64_t t) noexcept nogil:
+        """Return the lattice's row for the step from frame t to the next."""
+        cdef Py_ssize_t size = self.n_nodes * self.batch.width
+        return <float*> self.lattice + t * size * (1 + (self.algorithm != VITERBI))
+
+    @cython.final
+    cdef inline void steps(
+        self, const Word* word, Py_ssize_t index, Py_ssize_t first, int64_t t,
+        int t_in_tile, int count,
+    ) noexcept nogil:
+        cdef Steps steps
+        steps.count, steps.width = count, self.batch.width
+        steps.emissions = self.emissions + t_in_tile * steps.width
+        steps.slots, steps.masses = self.slots + first, self.masses + first * LANES
+        steps.scale = self.totals + index * LANES
+        steps.lattice = NULL if self.lattice == NULL else self.dense_row(t - 1)
+        run_densely(word, steps, self.algorithm == VITERBI, self.scratch)
+
+    @cython.final
     cdef inline void step(
-        self,
-        const Word* word,
-        Py_ssize_t index,
-        Py_ssize_t first,
-        int64_t t,
+        self, const Word* word, Py_ssize_t index, Py_ssize_t first, int64_t t,
         int t_in_tile,
-        unsigned ending,
     ) noexcept nogil:
         cdef bint best_only = self.algorithm == VITERBI
-        cdef int width = self.batch.width, n = word.n_nodes, node, lane
+        cdef int width = self.batch.width, n = word.n_nodes, node
         cdef double* current = self.scores_at(t) + first * LANES
         cdef double* total = self.totals + index * LANES
         cdef const float* emissions = self.emissions + t_in_tile * width
@@ -200,24 +270,43 @@ cdef class ForwardPass:
             store_double(
                 total, plus(load_double(total), combine(observed, n, 0, self.scratch))
             )
-        elif ending:
-            gather_ends(word, current, LANES, ending, self.terms)
-            store_double(total, combine(self.terms, n, best_only, self.scratch))
-
-        if ending:
-            for lane in range(self.batch.count):
-                if ending >> lane & 1:
-                    self.results[self.batch.first + lane, index] = total[lane]
-                    for node in range(0 if self.entered == NULL else n):
-                        self.batch.edges.left[self.batch.first + lane, first + node] = (
-                            current[node * LANES + lane]
-                        )
-        if self.lattice != NULL:
+        elif word.dense:
+            shift = to_masses(current, n, best_only, self.masses + first * LANES)
+            store_double(total, shift)
+        elif self.lattice != NULL:
             for node in range(n):
                 store_double(
                     self.lattice + (t * n + node) * width,
                     load_double(current + node * LANES),
                 )
+
+    @cython.final
+    cdef void finish(
+        self, const Word* word, Py_ssize_t index, Py_ssize_t first, int64_t t,
+        unsigned ending,
+    ) noexcept nogil:
+        """Write the results of the lanes whose last frame is t."""
+        cdef bint best_only = self.algorithm == VITERBI
+        cdef double* current = self.scores_at(t) + first * LANES
+        cdef vdouble total = load_double(self.totals + index * LANES)
+        cdef double[MAX_LANES] totals
+        cdef int n = word.n_nodes, lane, node
+        cdef Py_ssize_t row
+        if self.is_dense(word):
+            to_scores(self.masses + first * LANES, n, best_only, total, current)
+        if self.algorithm != ANY_PATH:
+            gather_ends(word, current, ending, self.terms)
+            total = combine(self.terms, n, best_only, self.scratch)
+        store_double(totals, total)
+        for lane in range(self.batch.count):
+            if not ending >> lane & 1:
+                continue
+            row = self.batch.first + lane
+            self.results[row, index] = totals[lane]
+            for node in range(0 if self.entered == NULL else n):
+                self.batch.edges.left[row, first + node] = current[node * LANES + lane]
+            for node in range(0 if self.finals == NULL else n):
+                self.finals[node * LANES + lane] = current[node * LANES + lane]
 
 
 def score(

@@ -6,9 +6,12 @@ cdef double IMPOSSIBLE = -1e290  # any score below it has LOG_ZERO in it
 # The dense recursion takes exp(-40) as its least mass, which must vanish beside an arc.
 cdef double LEAST_DENSE_ARC = 1e-9
 
+cdef enum:
+    NEVER = 1 << 30  # in frames
+
 cdef struct Word:
     int n_nodes, n_arcs
-    bint dense  # every node has a likely enough arc from every node
+    bint dense  # from every node, an arc to every node and an end are likely enough
     const int* states
     const double* log_start
     const double* log_end
@@ -39,6 +42,9 @@ cdef class Graphs:
     cdef const int[::1] node_offsets, states, arc_offsets, sources, dense
     cdef const double[::1] log_start, log_end, log_probabilities
     cdef const float[::1] probabilities, rough_logs
+    # The fewest frames that a path has before a node, and after it.
+    cdef int[::1] before, after
+    cdef int[::1] fewest_frames  # from which on a word has a path of every length
 
     def __cinit__(
         self, node_offsets, states, start, end, arc_offsets, sources, probabilities
@@ -65,17 +71,28 @@ cdef class Graphs:
         is_regular = (sources == rank) & (probabilities > LEAST_DENSE_ARC)
         regular = np.cumsum(np.append(0, is_regular))
         n_regular = np.diff(regular[arc_offsets[node_offsets]])
-        self.dense = (n_regular == sizes.astype(np.int64) ** 2).astype(np.intc)
+        end = own(end, np.float64, (N,))
+        n_regular += np.add.reduceat(end > LEAST_DENSE_ARC, node_offsets[:W], dtype=int)
+        self.dense = (n_regular == sizes * (sizes + np.int64(1))).astype(np.intc)
 
         self.n_words, self.n_nodes = W, N
         self.n_states, self.largest = int(states.max()) + 1, sizes.max()
         self.node_offsets, self.states = node_offsets, states
         self.arc_offsets, self.sources = arc_offsets, sources
         self.log_start = finite_log(own(start, np.float64, (N,)))
-        self.log_end = finite_log(own(end, np.float64, (N,)))
+        self.log_end = finite_log(end)
         self.log_probabilities = finite_log(probabilities)
         self.probabilities = probabilities.astype(np.float32)
         self.rough_logs = np.log(probabilities.clip(LEAST_DENSE_ARC), dtype=np.float32)
+        self.before, self.after = np.empty((2, N), np.intc)
+        self.fewest_frames = np.empty(W, np.intc)
+        cdef Py_ssize_t index, first
+        cdef Word word
+        for index in range(W):
+            word, first = self.word(index), self.node_offsets[index]
+            self.fewest_frames[index] = find_distances(
+                &word, &self.before[first], &self.after[first]
+            )
 
     cdef inline Word word(self, Py_ssize_t index) noexcept nogil:
         cdef Word word
@@ -91,6 +108,31 @@ cdef class Graphs:
         word.probabilities = &self.probabilities[0]
         word.rough_logs = &self.rough_logs[0]
         return word
+
+
+cdef int find_distances(const Word* word, int* before, int* after) noexcept nogil:
+    """Write `Graphs.before` and `Graphs.after`, and return `fewest_frames`."""
+    cdef int n = word.n_nodes, n_loops = 0, fewest = NEVER, k, node, arc, source
+    cdef bint changed = True
+    for node in range(n):
+        before[node] = 0 if word.log_start[node] > IMPOSSIBLE else NEVER
+        after[node] = 0 if word.log_end[node] > IMPOSSIBLE else NEVER
+    while changed:
+        changed, n_loops = False, 0
+        for k in range(2 * n):  # there and back, which settles an ordered graph
+            node = min(k, 2 * n - 1 - k)
+            for arc in range(word.arc_offsets[node], word.arc_offsets[node + 1]):
+                source = word.sources[arc]
+                if word.log_probabilities[arc] > IMPOSSIBLE:
+                    n_loops += source == node
+                    if before[source] + 1 < before[node]:
+                        before[node], changed = before[source] + 1, True
+                    if after[node] + 1 < after[source]:
+                        after[source], changed = after[node] + 1, True
+    for node in range(n if n_loops == 2 * n else 0):
+        if after[node] == 0:
+            fewest = min(fewest, before[node] + 1)
+    return fewest
 
 
 cdef object finite_log(object values):

@@ -66,7 +66,7 @@ cdef double marginalise(
     cdef const float* coefficients = component.coefficients
     cdef double* e = marginal.residuals
     cdef double* column
-    cdef double value, score = component.constant
+    cdef double value, score = component.constant[0]
     marginal.k = 0
     for i in range(d):
         e[i] = coefficients[i * stride]

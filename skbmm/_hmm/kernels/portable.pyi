@@ -15,10 +15,16 @@ class Purpose(IntEnum):
     TRAINING = 1
     DECIDING = 2
 
+class Gathering(IntEnum):
+    NOTHING = 0
+    STATISTICS = 1
+    SLOPES = 2
+
 class Emitter:
     n_states: int
     n_components: int
     n_statistics: int
+    n_slopes: int
 
 class Gaussians(Emitter):
     def __init__(
@@ -94,6 +100,7 @@ def collect(
     weights: ndarray,
     paths: ndarray | None = None,
     edges: Edges | None = None,
+    gathering: Gathering = ...,
 ) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]: ...
 def align(
     emitter: Emitter,

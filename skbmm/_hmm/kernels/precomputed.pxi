@@ -39,7 +39,7 @@ cdef class Precomputed(Emitter):
 
 def score_states(Emitter emitter not None, values, starts, lengths, purpose):
     """Return every state's log-likelihood at every frame, shaped (frames, states)."""
-    cdef Batch batch = Batch(values, starts, lengths, purpose, False)
+    cdef Batch batch = Batch(values, starts, lengths, purpose, NOTHING)
     emitter.prepare(batch, values)
     cdef float[:, ::1] out = np.empty((batch.n_frames, emitter.n_states), np.float32)
     cdef float* scores = batch.floats(SEGMENT_SIZE)

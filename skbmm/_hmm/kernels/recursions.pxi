@@ -8,6 +8,7 @@ cpdef enum Algorithm:
     VITERBI
     ANY_PATH
 
+cdef float LEAST_MASS = 1e-10
 cdef float NO_RIVAL = 1e3  # a gap in scores at which the weaker arc adds nothing
 
 
@@ -100,22 +101,10 @@ cdef inline void move(
     cdef vdouble a, b, top
     cdef vfloat gap
     cdef int node, arc, count
-    cdef int n = word.n_nodes, first = word.arc_offsets[0]
     if word.dense:
-        # The best node feeds every other, so one scale suits all and none underflows.
-        top = largest_of(previous, n, LANES)
-        if best_only:
-            for node in range(n):
-                gap = difference(load_double(previous + node * LANES), top)
-                store(scratch + node * LANES, gap)
-            multiply(word.rough_logs + first, n, 1, n, scratch, gaps, True)
-        else:
-            exponentiate(previous, n, LANES, top, scratch)
-            multiply(word.probabilities + first, n, 1, n, scratch, gaps, False)
-        for node in range(n):
-            gap = load(gaps + node * LANES)
-            a = widen(gap if best_only else log_positive(gap))
-            store_double(current + node * LANES, plus(top, a))
+        top = to_masses(previous, word.n_nodes, best_only, scratch)
+        move_densely(word, word.n_nodes, best_only, scratch, gaps)
+        to_scores(gaps, word.n_nodes, best_only, top, current)
         return
     for node in range(word.n_nodes):
         arc, gap = word.arc_offsets[node], splat(NO_RIVAL)
@@ -207,36 +196,6 @@ cdef inline void move_back(
             hand_back(word, arc + 1, share, earlier, arc_counts)
 
 
-cdef inline void move_back_densely(
-    const Word* word,
-    const double* earlier_scores,
-    int stride,
-    const float* later,
-    float* earlier,
-    float* sent,
-    float* received,
-    float* scratch,
-) noexcept nogil:
-    """As `move_back`, but leave the arcs' counts to `add_moves`."""
-    cdef int n = word.n_nodes, node
-    cdef const float* matrix = word.probabilities + word.arc_offsets[0]
-    cdef float* inflows = scratch + n * LANES
-    cdef vfloat mass
-    exponentiate(
-        earlier_scores, n, stride, largest_of(earlier_scores, n, stride), scratch
-    )
-    multiply(matrix, n, 1, n, scratch, inflows, False)
-    for node in range(n):
-        mass = divide(load(later + node * LANES), load(inflows + node * LANES))
-        store(inflows + node * LANES, mass)
-        store(received + node * HELD_STEPS * LANES, mass)
-    multiply(matrix, 1, n, n, inflows, earlier, False)
-    for node in range(n):
-        mass = load(scratch + node * LANES)
-        store(sent + node * HELD_STEPS * LANES, mass)
-        store(earlier + node * LANES, load(earlier + node * LANES) * mass)
-
-
 cdef inline int best_source(
     const Word* word, int node, const double* scores, int stride
 ) noexcept nogil:
@@ -251,7 +210,7 @@ cdef inline int best_source(
 
 
 cdef inline void gather_ends(
-    const Word* word, const double* scores, int stride, unsigned lanes, double* terms
+    const Word* word, const double* scores, unsigned lanes, double* terms
 ) noexcept nogil:
     """Write the score of stopping at each node.
 
@@ -262,12 +221,24 @@ cdef inline void gather_ends(
     for node in range(word.n_nodes):
         store_double(
             terms + node * LANES,
-            plus(load_double(scores + node * stride), splat_double(word.log_end[node])),
+            plus(load_double(scores + node * LANES), splat_double(word.log_end[node])),
         )
     store_double(best, largest_of(terms, word.n_nodes, LANES))
     for lane in range(LANES):
         if lanes >> lane & 1 and best[lane] < IMPOSSIBLE:
             node = word.n_nodes - 1
-            while node > 0 and scores[node * stride + lane] < IMPOSSIBLE:
+            while node > 0 and scores[node * LANES + lane] < IMPOSSIBLE:
                 node -= 1
-            terms[node * LANES + lane] = scores[node * stride + lane]
+            terms[node * LANES + lane] = scores[node * LANES + lane]
+
+
+cdef inline void normalise(float* masses, int count) noexcept nogil:
+    """Undo the drift of rounding, and drop masses on their way to denormals."""
+    cdef vfloat total = splat(1e-20), mass  # an idle lane must not divide by zero
+    cdef int k
+    for k in range(count):
+        total = total + load(masses + k * LANES)
+    total = divide(splat(1.0), total)
+    for k in range(count):
+        mass = load(masses + k * LANES)
+        store(masses + k * LANES, where_at_least(mass, splat(LEAST_MASS), mass * total))

@@ -21,8 +21,8 @@ cdef class Symbols(Emitter):
         require(min(self.n_states, self.n_statistics, n_streams) > 0, "an empty model")
         self.n_components, self.n_streams = 1, n_streams
         self.cost = TILE_SIZE * n_streams
-        table = np.zeros((self.n_states, self.n_statistics + 1), dtype=np.float32)
-        table[:, :-1] = np.maximum(log_emissions, LOWEST_SCORE)
+        table = np.zeros((self.n_states, self.n_statistics + LANES), dtype=np.float32)
+        table[:, :-LANES] = np.maximum(log_emissions, LOWEST_SCORE)
         self.table = table
 
     cdef int prepare(self, Batch batch, object values) except -1:
@@ -39,29 +39,53 @@ cdef class Symbols(Emitter):
         cdef int width = batch.width, lane, p
         cdef const unsigned* frames
         cdef int* codes
+        cdef int done = 0
+        if n_streams == 1 and batch.count == LANES:
+            while done + LANES <= min(n_frames, batch.shortest - begin):
+                self.lay_out_square(batch, begin + done, batch.codes + done * LANES)
+                done += LANES
         for stream in range(n_streams):
             codes = batch.codes + stream * SEGMENT_SIZE
-            for p in range(round_up(n_frames * width, HALF_TILE_SIZE)):
+            for p in range(done * width, round_up(n_frames * width, HALF_TILE_SIZE)):
                 codes[p] = unknown
             for lane in range(batch.count):
                 frames = <const unsigned*> batch.frame(lane, begin)
-                for t in range(min(n_frames, batch.lengths[lane] - begin)):
+                for t in range(done, min(n_frames, batch.lengths[lane] - begin)):
                     code = frames[t * n_streams + stream]
                     codes[t * width + lane] = min(code, unknown)
+
+    cdef inline void lay_out_square(
+        self, Batch batch, int64_t t, int* codes
+    ) noexcept nogil:
+        """Lay out LANES frames of every lane."""
+        cdef unsigned unknown = self.n_statistics
+        cdef vfloat[MAX_LANES] square
+        cdef const float* frames
+        cdef int k
+        for k in range(LANES):
+            frames = <const float*> batch.values + batch.starts[k] + t
+            prefetch(<const char*> frames + BYTES_AHEAD)
+            square[k] = load(frames)
+        transpose(square)
+        memcpy(codes, square, LANES * sizeof(vfloat))
+        for k in range(LANES * LANES):
+            codes[k] = min(<unsigned> codes[k], unknown)
 
     cdef void score(
         self, Batch batch, int state, int position, bint half, float* out
     ) noexcept nogil:
         cdef const float* table = &self.table[state, 0]
-        cdef const int* codes = batch.codes + position
-        cdef Py_ssize_t _stream
-        cdef int p, size = TILE_SIZE >> half
-        for p in range(size):
-            out[p] = table[codes[p]]
-        for _stream in range(1, self.n_streams):
+        cdef const float* codes = <const float*> batch.codes + position
+        cdef int p, size = self.n_statistics + 1
+        cdef Py_ssize_t stream
+        cdef vfloat score
+        for stream in range(self.n_streams):
+            for p from 0 <= p < TILE_SIZE >> half by LANES:
+                score = look_up(table, size, bits_of(load(codes + p)))
+                if stream:
+                    score = maximum(score + load(out + p), splat(LOWEST_SCORE))
+                store(out + p, score)
             codes += SEGMENT_SIZE
-            for p in range(size):
-                out[p] = max(out[p] + table[codes[p]], LOWEST_SCORE)
 
     cdef void accumulate(
         self,

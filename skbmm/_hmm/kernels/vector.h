@@ -26,6 +26,7 @@ enum { LANES = 4, TILE = 6 };
 typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
 typedef double vhalf __attribute__((vector_size(4 * LANES))); /* LANES / 2 lanes */
+typedef float vnarrow __attribute__((vector_size(2 * LANES))); /* so too */
 
 #define PRIMITIVE static inline __attribute__((always_inline))
 #define PICK(type, mask, a, b) ((type)(((vint)(mask) & (vint)(a)) | (~(vint)(mask) & (vint)(b))))
@@ -47,6 +48,19 @@ PRIMITIVE vfloat unless_nan(vfloat test, vfloat a, vfloat b) { return PICK(vfloa
 /* v where it lies within [low, high], else NaN */
 PRIMITIVE vfloat nan_outside(vfloat v, vfloat low, vfloat high) { return (vfloat)((vint)v | ~((v >= low) & (v <= high))); }
 
+/* x where a >= b, else y */
+PRIMITIVE vint pick_at_least(vfloat a, vfloat b, vint x, vint y) { return PICK(vint, a >= b, x, y); }
+PRIMITIVE vint splat_int(int32_t x) { return x - (vint){0}; }
+
+/* v[index % LANES] in each lane */
+#if defined(SKBMM_AVX512)
+PRIMITIVE vfloat permute(vfloat v, vint index) { return _mm512_permutexvar_ps((__m512i)index, v); }
+#elif defined(SKBMM_AVX2)
+PRIMITIVE vfloat permute(vfloat v, vint index) { return _mm256_permutevar8x32_ps(v, (__m256i)index); }
+#else
+PRIMITIVE vfloat permute(vfloat v, vint i) { i &= 3; return (vfloat){v[i[0]], v[i[1]], v[i[2]], v[i[3]]}; }
+#endif
+
 /* min(|v|, limit). On AVX2, as integers, which leaves the multipliers free. */
 #if defined(SKBMM_AVX512)
 PRIMITIVE vfloat limited(vfloat v, vfloat limit) { return _mm512_range_ps(v, limit, 10); }
@@ -63,7 +77,9 @@ PRIMITIVE vhalf maximum_half(vhalf a, vhalf b) { return X86(max_pd)(a, b); }
 PRIMITIVE vfloat narrow_halves(vhalf a, vhalf b) { return JOIN(X86(cvtpd_ps)(a), X86(cvtpd_ps)(b)); }
 PRIMITIVE vhalf widen_low(vfloat v) { return X86(cvtps_pd)(HALF(v, 0)); }
 PRIMITIVE vhalf widen_high(vfloat v) { return X86(cvtps_pd)(HALF(v, 1)); }
+PRIMITIVE vhalf load_widened(const float *p) { vnarrow v; memcpy(&v, p, sizeof v); return X86(cvtps_pd)(v); }
 #else
+PRIMITIVE vhalf load_widened(const float *p) { vnarrow v; memcpy(&v, p, sizeof v); return __builtin_convertvector(v, vhalf); }
 PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return PICK(vfloat, a > b, a, b); }
 PRIMITIVE vhalf maximum_half(vhalf a, vhalf b) { return PICK(vhalf, a > b, a, b); }
 #if defined(SKBMM_NEON)
@@ -79,7 +95,7 @@ PRIMITIVE vhalf widen_high(vfloat v) { return (vhalf){v[2], v[3]}; }
 
 /* Each lane of a vint as two 16-bit integers, and sums plus the pairs' dot products. */
 PRIMITIVE vint load_pairs(const short *p) { vint v; memcpy(&v, p, sizeof v); return v; }
-PRIMITIVE vint splat_pair(const short *p) { int32_t x; memcpy(&x, p, sizeof x); return x - (vint){0}; }
+PRIMITIVE vint splat_pair(const short *p) { int32_t x; memcpy(&x, p, sizeof x); return splat_int(x); }
 #define PAIRS PRIMITIVE vint add_pair_products(vint sums, vint a, vint b)
 #if defined(SKBMM_AVX512)
 PAIRS { return sums + (vint)_mm512_madd_epi16((__m512i)a, (__m512i)b); }

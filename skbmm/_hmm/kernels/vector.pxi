@@ -10,6 +10,7 @@ cdef extern from "vector.h" nogil:
     vhalf splat_half(double)
     vfloat load(const float*)
     vhalf load_half(const double*)
+    vhalf load_widened(const float*)
     void store(float*, vfloat)
     void store_half(double*, vhalf)
     vint bits_of(vfloat)
@@ -19,6 +20,9 @@ cdef extern from "vector.h" nogil:
     vfloat where_at_least(vfloat, vfloat, vfloat)
     vfloat unless_nan(vfloat, vfloat, vfloat)
     vfloat nan_outside(vfloat, vfloat, vfloat)
+    vint pick_at_least(vfloat, vfloat, vint, vint)
+    vint splat_int(int)
+    vfloat permute(vfloat, vint)
     vfloat limited(vfloat, vfloat)
     vfloat maximum(vfloat, vfloat)
     vhalf maximum_half(vhalf, vhalf)
@@ -87,14 +91,37 @@ cdef inline vfloat minimum(vfloat a, vfloat b) noexcept nogil:
     return -maximum(-a, -b)
 
 
+cdef inline vfloat look_up(const float* table, int size, vint codes) noexcept nogil:
+    """Return each lane's entry of a table, which has room for a vector after it."""
+    cdef float[MAX_LANES] entries
+    cdef int[MAX_LANES] places
+    cdef vint found
+    cdef int k
+    if size > LANES * HALF_LANES:
+        memcpy(places, &codes, sizeof(vint))
+        for k in range(LANES):
+            entries[k] = table[places[k]]
+        return load(entries)
+    found = bits_of(permute(load(table), codes))
+    for k from LANES <= k < size by LANES:
+        found = pick_at_least(
+            to_float(codes), splat(k), bits_of(permute(load(table + k), codes)), found
+        )
+    return from_bits(found)
+
+
 cdef inline vfloat exp_nonpositive(vfloat x) noexcept nogil:
-    """Return exp(x) to 2e-7, but no less than exp(-40): denormals are slow.
+    """Return exp(x), but no less than exp(-40): denormals are slow."""
+    return exp_moderate(maximum(x, splat(-40.0)))
+
+
+cdef inline vfloat exp_moderate(vfloat x) noexcept nogil:
+    """Return exp(x) to 2e-7, for x within 80 of zero.
 
     With x log2(e) = n + f for a whole n, that is 2**n times a polynomial for 2**f.
     """
     cdef vfloat log2_e = splat(1.44269504)
     cdef vfloat rounder = splat(12582912.0)  # adding it leaves an integer's bits
-    x = maximum(x, splat(-40.0))
     cdef vfloat rounded = x * log2_e + rounder
     cdef vfloat f = x * log2_e - (rounded - rounder)
     cdef vfloat p = splat(0.00132647272) * f + splat(0.00967151281)

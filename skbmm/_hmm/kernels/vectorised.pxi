@@ -1,7 +1,7 @@
 # The vectorised kernels. setup.py compiles this file once per instruction set.
 
 cimport cython
-from libc.math cimport M_PI, isnan, lgamma, log, sqrt
+from libc.math cimport M_LN2, M_PI, isnan, lgamma, log, sqrt
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memset
 
@@ -12,16 +12,19 @@ include "vector.pxi"
 include "edges.pxi"
 include "batch.pxi"
 include "squares.pxi"
+include "moments.pxi"
 include "marginals.pxi"
 include "gaps.pxi"
+include "layout.pxi"
 include "gaussians.pxi"
 include "symbols.pxi"
 include "counts.pxi"
 include "precomputed.pxi"
 include "graphs.pxi"
-include "complete.pxi"
 include "recursions.pxi"
+include "complete.pxi"
 include "forward.pxi"
 include "backward.pxi"
+include "training.pxi"
 include "dense.pxi"
 include "attention.pxi"

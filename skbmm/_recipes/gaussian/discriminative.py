@@ -152,8 +152,12 @@ class _Objective:
     def slope(self, point: _Point) -> np.ndarray:
         """Return the gradient, from only the rivals that pull the hardest."""
         pairs = self._pairs(point.pulls)
-        statistics = gather(point.model, pairs, self.workers, self.algorithm).states
-        return self.space.gradient(point.model.states, statistics) - point.position
+        model, scale = point.model, abs(pairs.weights).max(initial=1e-300)
+        pairs.weights[:] /= scale  # the slopes are summed in single precision
+        sums = gather(
+            model, pairs, self.workers, self.algorithm, slopes=not model.states.is_full
+        ).states
+        return scale * self.space.gradient(model.states, sums) - point.position
 
 
 def train_discriminatively(

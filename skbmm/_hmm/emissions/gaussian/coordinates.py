@@ -64,17 +64,18 @@ class FisherCoordinates:
         )
 
     def gradient(self, states: GaussianStates, statistics: np.ndarray) -> np.ndarray:
-        """Return the gradient of the weighted log-likelihood behind `statistics`."""
-        moments = states.moments(statistics)
-        to_residuals = states.residual_rows
+        """Return the gradient of the weighted log-likelihood behind `statistics`.
+
+        Those of diagonal covariances are the kernel's slopes.
+        """
         if states.is_full:
-            pulls = np.linalg.solve(
-                states.covariances, to_residuals @ moments[..., 0, :, :]
-            )
+            moments = states.moments(statistics)[..., 0, :, :]
+            pulls = np.linalg.solve(states.covariances, states.residual_rows @ moments)
             slopes = pulls[..., np.arange(len(self._rows))[:, None], self._rows]
         else:
-            pulls = np.einsum("...ij,...j->...i", moments, to_residuals)
-            slopes = pulls[..., self._rows] / states.covariances[..., None]
+            sums = statistics[..., 1:].reshape(*states.weights.shape, self._shape[-1], -1)
+            # The kernel's residuals are in units of sqrt(2 * variance).
+            slopes = sums.mT * np.sqrt(2 / states.covariances)[..., None]
         counts = states.counts(statistics)
         logits = counts - states.weights * counts.sum(axis=1, keepdims=True)
         rows = np.einsum("...ij,...i->...j", self._basis, slopes)
