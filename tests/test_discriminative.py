@@ -7,6 +7,7 @@ from sklearn.base import clone
 from support import LEXICON, LINKED, engine_view, words
 
 from skbmm import BMMClassifier, GMMHMMClassifier
+from skbmm._hmm.training import gather
 from skbmm._hmm.workers import Workers
 from skbmm._recipes.gaussian import discriminative
 
@@ -24,7 +25,7 @@ def test_the_gradient_matches_finite_differences(options, criterion, monkeypatch
     classifier = BMMClassifier(2, 2, criterion="ml", **LINKED, **options).fit(X, y)
     model, corpus = engine_view(classifier, X, y, weights)
     objective = discriminative._Objective(
-        model, corpus, Workers(), criterion, "forward"
+        model, gather(model, corpus, Workers()).states, corpus, Workers(), criterion, "forward"
     )
     noise = np.random.default_rng(0).normal(size=(2, objective.space.size))
     position = 0.05 * noise[0]

@@ -55,9 +55,12 @@ class BMMClassifier(BaseHMMClassifier):
     criterion : {"ml", "mmi", "mce"}, default="mmi"
         Stop at maximum likelihood, or go on to maximum mutual information or minimum
         classification error.
+    tol : float or "auto", default="auto"
+        EM stops when the penalised log-likelihood per frame gains less than this.
+        "auto" is 0.02, and with links no less than 0.006 for each feature.
     topology, covariance_type, var_floor, silence, lexicon, algorithm, class_prior
         As in `GMMHMMClassifier`, with the same defaults.
-    class_weight, max_iter, tol, n_jobs, verbose
+    class_weight, max_iter, n_jobs, verbose
         As in `GMMHMMClassifier`, with the same defaults.
 
     Attributes
@@ -120,7 +123,7 @@ class BMMClassifier(BaseHMMClassifier):
         class_prior: Any = None,
         class_weight: Any = None,
         max_iter: int = 100,
-        tol: float = 0.02,
+        tol: float | str = "auto",
         memory: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,

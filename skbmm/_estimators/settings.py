@@ -41,6 +41,7 @@ MAX_MIX = 1024
 MAX_LAG = 1000
 MAX_ORDER = 16
 MAX_CONTEXT_CLASSES = 64
+_USUAL_TOL = 0.02  # in nats a frame
 _LEAST_ALPHA = 1e-10  # stands in for an alpha of zero, so that every score is finite
 
 COVARIANCE_TYPES = "diag", "full", "tied", "spherical"
@@ -150,13 +151,16 @@ def read_procedure(estimator: Any, trainings: tuple[str, ...] = TRAININGS) -> Pr
     check_option("algorithm", estimator.algorithm, *_algorithms(estimator))
     check_option("training", estimator.training, *trainings)
     check_number("max_iter", estimator.max_iter, 1, integer=True)
-    check_number("tol", estimator.tol, 0)
+    is_buried = "fixed-alignment" in trainings
+    check_number("tol", estimator.tol, 0, also=["auto"] * is_buried)
+    tol = _unless_auto(estimator.tol, float)
     return Procedure(
         estimator.algorithm,
         estimator.training,
         criterion,
         int(estimator.max_iter),
-        float(estimator.tol),
+        _USUAL_TOL if tol is None else tol,
+        is_hasty=tol is None,
     )
 
 
@@ -219,7 +223,7 @@ def read_buried(classifier: Any, hmm: Any = None) -> BuriedSettings:
     procedure = read_procedure(classifier, (*TRAININGS, "fixed-alignment"))
     if hmm is None:
         training = "viterbi" if procedure.training == "viterbi" else "baum-welch"
-        bootstrap = replace(procedure, training=training, criterion="ml")
+        bootstrap = replace(procedure, training=training, criterion="ml", is_hasty=False)
     else:
         bootstrap = read_procedure(hmm)
     return BuriedSettings(

@@ -31,6 +31,7 @@ class Training(NamedTuple, Generic[Trainable]):
     model: Model[Trainable]
     history: np.ndarray  # the objective per frame, before each update
     converged: bool
+    statistics: np.ndarray | None  # of the states, behind the last update
 
 
 def gather(
@@ -139,15 +140,15 @@ def train(
     With `patient`, all the gains still to come must be under `tol`.
     """
     history: list[float] = []
-    converged = False
+    converged, sums = False, None
     while len(history) < max_iter and not converged:
         statistics = gather(model, corpus, workers, algorithm, paths)
         objective = (statistics.log_likelihood + model.log_prior()) / corpus.n_frames
         history.append(objective + model.states.log_jacobian)
         workers.report(f"iteration {len(history)}: log-likelihood {history[-1]:.5f}")
         converged = _expected_gain(history, patient) < tol
-        model = m_step(model, statistics)
-    return Training(model, np.array(history), converged)
+        model, sums = m_step(model, statistics), statistics.states
+    return Training(model, np.array(history), converged, sums)
 
 
 def _expected_gain(history: list[float], patient: bool) -> float:

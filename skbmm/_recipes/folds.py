@@ -15,7 +15,7 @@ from .task import Task
 _N_FOLDS = 3
 _MOST_WORDS = 32  # of a larger vocabulary; scoring takes time in their square
 # A trial trains on about so many frames, but on several examples of every word.
-_TRAINING_FRAMES, _TRAINING_SYMBOLS = 24_000, 100_000
+_TRAINING_FRAMES, _TRAINING_SYMBOLS = 12_000, 100_000
 _LEAST_EXAMPLES = 10
 _LEAST_PRIOR = 1e-9  # so that a fold always has some weight
 # Folds are used until the held-out sequences are worth so many spread evenly over the

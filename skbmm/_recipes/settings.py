@@ -56,6 +56,8 @@ class Procedure:
     criterion: str
     max_iter: int
     tol: float
+    # Whether to stop EM sooner with links, where its last creeping gains are dear.
+    is_hasty: bool = False
 
     @property
     def e_step(self) -> str:

@@ -59,7 +59,9 @@ def auto_n_mix(
     even = 1 / np.mean(1 / totals[totals > 0]) if totals.any() else 0.0
     counts = counts * np.r_[even / totals[units].clip(1e-300), [1.0] * graphs.silence]
     frames = _FRAMES_FOR_ONE_GAUSSIAN * (max(d / 4, 1) if full else 1)
-    return np.rint(np.sqrt(counts / frames)).clip(1, _MOST_GAUSSIANS).astype(int)
+    sizes = np.rint(np.sqrt(counts / frames)).clip(1, _MOST_GAUSSIANS).astype(int)
+    # Silence has the most frames by far, and every state's arrays take its size.
+    return sizes.clip(max=2 * sizes[: len(units)].max())
 
 
 def make_graphs(task: Task, choices: Choices, auto_states: np.ndarray) -> WordGraphs:

@@ -27,6 +27,7 @@ class History:
 class Trained(Generic[Trainable]):
     model: Model[Trainable]
     history: History
+    statistics: np.ndarray | None = None  # of the states, if EM came last
 
 
 def maximise_likelihood(
@@ -37,7 +38,7 @@ def maximise_likelihood(
     paths: Paths | None = None,
 ) -> Trained[Trainable]:
     """Run EM from `model`, on a fixed alignment if `paths` are given."""
-    model, objectives, converged = train(
+    model, objectives, converged, statistics = train(
         model,
         corpus,
         workers,
@@ -47,4 +48,4 @@ def maximise_likelihood(
         paths=paths,
         patient=model.graphs.is_ergodic,
     )
-    return Trained(model, History(objectives, converged, np.empty(0)))
+    return Trained(model, History(objectives, converged, np.empty(0)), statistics)

@@ -6,7 +6,8 @@
 
 cdef enum:
     MAX_LAG = 1000
-    BLOCK = 4  # components that share each load of their terms
+    HALF = TILE // 2
+    BLOCK = 4  # the most components that share each load of their terms
 
 # Keeps squares within float32, and real scores clear of impossible ones.
 cdef float FARTHEST = 1e12
@@ -111,18 +112,22 @@ cdef inline int score_components(
     cdef int p, width = batch.width
     if batch.has_gaps:  # by halves, as this loop needs more registers
         for p from 0 <= p < TILE_SIZE >> half by HALF_TILE_SIZE:
-            sum_squares(component, rows + p, width, out + p, TILE // 2, 1, floored, True)
-    elif count >= BLOCK and component.max_terms > 1:
+            sum_squares(component, rows + p, width, out + p, HALF, 1, floored, True)
+    elif count > 2 and component.max_terms > 1:
         for p from 0 <= p < TILE_SIZE >> half by HALF_TILE_SIZE:
-            sum_squares(
-                component, rows + p, width, out + p, TILE // 2, BLOCK, floored, False
-            )
-        return BLOCK
-    elif half and count > 1:
-        sum_squares(component, rows, width, out, TILE // 2, 2, floored, False)
+            if count == 3:
+                sum_squares(component, rows + p, width, out + p, HALF, 3, floored, False)
+            else:
+                sum_squares(component, rows + p, width, out + p, HALF, 4, floored, False)
+        return min(count, <int> BLOCK)
+    elif count > 1 and half:
+        sum_squares(component, rows, width, out, HALF, 2, floored, False)
+        return 2
+    elif count > 1 and component.max_terms > 1:
+        sum_squares(component, rows, width, out, TILE, 2, floored, False)
         return 2
     elif half:
-        sum_squares(component, rows, width, out, TILE // 2, 1, floored, False)
+        sum_squares(component, rows, width, out, HALF, 1, floored, False)
     else:
         sum_squares(component, rows, width, out, TILE, 1, floored, False)
     return 1

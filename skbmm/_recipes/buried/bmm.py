@@ -34,6 +34,7 @@ from .links import Links, Thresholds, choose_links, link_table, own_past
 
 # In bits. On speech, links that help rival words more than this hide what tells them.
 _USUAL_TAU_C = 0.03
+_LINKED_TOL = 0.006  # in nats a value
 _OWN_PAST_DETAIL = 0.5  # of the usual states: each can now follow a slope or a bend
 
 
@@ -271,6 +272,9 @@ def _train_linked(
         states = states.updated(statistics)
     if n_contexts > 1:
         states = with_context_classes(states, n_contexts, corpus, workers)
+    if procedure.is_hasty:
+        tol = max(procedure.tol, _LINKED_TOL * corpus.n_features)
+        procedure = replace(procedure, tol=tol)
     trained = maximise_likelihood(
         Model(graphs, states), corpus, procedure, workers, paths
     )

@@ -38,10 +38,11 @@ _MARGIN = 3.0
 _STIFFNESS = 0.8
 # The weakest rivals, up to this share of the total pull, cost much and teach little.
 _IGNORED_PULL = 0.3
-_LEAST_RELATIVE_GAIN = 0.01  # a step that gains less of the objective is the last
+_LEAST_RELATIVE_GAIN = 0.01  # of the objective: less ends the climb
 _PULLS_RANKED = 1 << 20  # enough of them to find where the weakest end
-# In a large vocabulary, only a sequence's closest rivals are scored after the start.
-_LARGE_VOCABULARY, _CLOSEST = 24, 12
+# In a larger vocabulary than this, only the closest third of the words are scored for
+# a sequence after the start, within these bounds.
+_LARGE_VOCABULARY, _FEWEST_CLOSE, _MOST_CLOSE = 7, 5, 12
 _MEMORY = 5  # steps from which L-BFGS estimates the curvature
 _MAX_TRIALS = 3  # lengths tried for a step; each scores the whole corpus
 
@@ -61,6 +62,7 @@ class _Objective:
     def __init__(
         self,
         model: Model[GaussianStates],
+        statistics: np.ndarray,
         corpus: Corpus,
         workers: Workers,
         criterion: str,
@@ -69,7 +71,6 @@ class _Objective:
         self.corpus, self.workers = corpus, workers
         self.criterion, self.algorithm = criterion, algorithm
         self.graphs, self.truth = model.graphs, (np.arange(len(corpus)), corpus.words)
-        statistics = gather(model, corpus, workers, algorithm).states
         stiffness = np.full(len(statistics), _STIFFNESS * corpus.n_features)
         if model.graphs.silence:  # moved, it would hand background noise to the words
             stiffness[-1] = np.inf
@@ -83,7 +84,8 @@ class _Objective:
         self.contests: tuple[np.ndarray, Corpus] | None = None
         scores = self._scores(model)
         if model.graphs.n_words > _LARGE_VOCABULARY:
-            is_close = scores >= np.partition(scores, -_CLOSEST)[:, [-_CLOSEST]]
+            n = min(max(model.graphs.n_words // 3, _FEWEST_CLOSE), _MOST_CLOSE)
+            is_close = scores >= np.partition(scores, -n)[:, [-n]]
             is_close[self.truth] = True
             scores[~is_close] = -np.inf
             self.contests = self._pairs_where(is_close)
@@ -162,13 +164,19 @@ class _Objective:
 
 def train_discriminatively(
     model: Model[GaussianStates],
+    statistics: np.ndarray | None,
     corpus: Corpus,
     procedure: Procedure,
     workers: Workers,
 ) -> tuple[Model[GaussianStates], np.ndarray, float]:
-    """Return the improved model, and `History`'s `discriminative` and `given_up`."""
-    criterion = procedure.criterion
-    objective = _Objective(model, corpus, workers, criterion, procedure.algorithm)
+    """Return the improved model, and `History`'s `discriminative` and `given_up`.
+
+    `statistics` are the states' from the last pass of EM, if they are at hand.
+    """
+    criterion, algorithm = procedure.criterion, procedure.algorithm
+    if statistics is None:
+        statistics = gather(model, corpus, workers, algorithm).states
+    objective = _Objective(model, statistics, corpus, workers, criterion, algorithm)
     point = objective.origin
     history = [point.value]
     memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
@@ -205,7 +213,8 @@ def _search(
 ) -> _Point | None:
     """Shorten the step along `direction` until it gains, or give up."""
     promise = _dot(slope, direction)
-    if not promise > 0 > point.value:
+    # At its best length, a step gains about half of what its slope promises.
+    if not promise / 2 > _LEAST_RELATIVE_GAIN * -point.value > 0:
         return None
     step = min(1.0, -0.5 * point.value / promise)  # the value cannot pass zero
     for _ in range(_MAX_TRIALS):

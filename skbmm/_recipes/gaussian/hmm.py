@@ -68,7 +68,7 @@ def apply_criterion(
     model, objectives, given_up = trained.model, np.empty(0), 0.0
     if procedure.criterion != "ml" and len(task.corpus.by_word()) > 1:
         model, objectives, given_up = train_discriminatively(
-            model, task.corpus, procedure, workers
+            model, trained.statistics, task.corpus, procedure, workers
         )
     return Trained(
         model, replace(trained.history, discriminative=objectives, given_up=given_up)

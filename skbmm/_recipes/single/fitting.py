@@ -104,7 +104,7 @@ def fit_single(
         if isinstance(model.states, GaussianStates):
             seen = survey_series(corpus, workers).scaler
             model = Model(model.graphs, with_range(model.states, seen))
-    model, objectives, converged = train(
+    model, objectives, converged, _ = train(
         model,
         corpus,
         workers,

@@ -201,20 +201,20 @@ class GaussianStates(Immutable):
             unlinked=np.array([self.intercepts, self.variances]),
         )
 
-    def moments(self, statistics: np.ndarray) -> np.ndarray:
+    def moments(self, statistics: np.ndarray, chosen: Any = ...) -> np.ndarray:
         """Unpack the kernel's statistics into matrices (S, M, V, groups, n, n).
 
-        Each group's are over the frames in which it has no missing value.
+        Each group's are over the frames in which it has no missing value. `chosen`
+        indexes the first three axes.
         """
         _, d, n_links = self.parents.shape
         n_groups = 1 if self.is_full else d
-        statistics = statistics.reshape(*self.weights.shape, -1)
+        statistics = statistics.reshape(*self.weights.shape, -1)[chosen]
         moments = statistics.take(moment_index(d * (n_links + 1), n_groups), axis=-1)
         if (lost := statistics[..., -n_groups:]).any():
             moments[..., 0, 0] -= lost
-            moments[abs(moments[..., 0, 0]) < _UNSEEN * abs(lost)] = (
-                0.0  # mere rounding
-            )
+            is_rounding = abs(moments[..., 0, 0]) < _UNSEEN * abs(lost)
+            moments[is_rounding] = 0.0
         return moments
 
     def counts(self, statistics: np.ndarray) -> np.ndarray:
@@ -270,21 +270,22 @@ class GaussianStates(Immutable):
         self, statistics: np.ndarray, *, move_means: bool = True
     ) -> "GaussianStates":
         """Return the states that maximise the penalised likelihood."""
-        moments, counts = self.moments(statistics), self.counts(statistics)
-        prior, frames = self.prior, np.maximum(moments[..., 0, 0], 1e-100)
-        if not move_means:
+        prior, used = self.prior, self.weights > 0
+        moments, counts = self.moments(statistics, used), self.counts(statistics)
+        seen = on_grid(moments[..., 0, 0], used)
+        frames = np.maximum(seen, 1e-100)
+        if move_means:
             estimates = (
-                self.intercepts,
-                self.link_weights,
-                self.residuals(statistics)[-1],
+                fit_full(moments, prior, self.covariances[used])
+                if self.is_full
+                else fit_diagonal(moments, prior)
             )
-        elif self.is_full:
-            estimates = fit_full(moments, prior, self.covariances)
+            intercepts, link_weights, squares = (on_grid(a, used) for a in estimates)
         else:
-            estimates = fit_diagonal(moments, prior)
-        intercepts, link_weights, squares = estimates
+            intercepts, link_weights = self.intercepts, self.link_weights
+            squares = self.residuals(statistics)[-1]
 
-        shares = self.sharing.prior_shares(self.weights > 0)[..., None]
+        shares = self.sharing.prior_shares(used)[..., None]
         added = shares * prior.squares
         if self.is_full:
             added = added[..., None] * np.eye(added.shape[-1])
@@ -293,7 +294,7 @@ class GaussianStates(Immutable):
         )
 
         least = _UNSEEN * counts.sum(axis=(1, 2), keepdims=True)
-        unseen = moments[..., 0, 0] <= least[..., None]
+        unseen = seen <= least[..., None]
         unseen = unseen[..., 0] if self.is_full else unseen
         if move_means:
             intercepts[unseen], link_weights[unseen] = (
@@ -303,7 +304,7 @@ class GaussianStates(Immutable):
         if self.sharing.ties is None:
             kept = unseen.all(axis=-1) if self.sharing.spherical else unseen
             covariances[kept] = self.covariances[kept]
-        weights = np.where(self.weights > 0, counts + _PSEUDO_COUNT, 0.0)
+        weights = np.where(used, counts + _PSEUDO_COUNT, 0.0)
         return replace(
             self,
             weights=weights / weights.sum(axis=1, keepdims=True),
@@ -369,6 +370,13 @@ def standard_states(
         parents=np.zeros((n_states, d, 0), dtype=np.intc),
         lags=np.zeros((n_states, d, 0), dtype=np.intc),
     )
+
+
+def on_grid(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Spread a row for each used component over all of them, with zeros elsewhere."""
+    grid = np.zeros(used.shape + values.shape[1:])
+    grid[used] = values
+    return grid
 
 
 def _stack(states: np.ndarray, gate: np.ndarray) -> np.ndarray:
