@@ -14,7 +14,7 @@ def use_one_core():
 
 
 def seconds(function, budget=1.0, least=1):
-    """Return the best time of `least` calls, and of all that start within `budget` s."""
+    """Return the best time of `least` calls or all that start within `budget`."""
     times = []
     while len(times) < least or (sum(times) < budget and len(times) < 2000):
         start = time.perf_counter()

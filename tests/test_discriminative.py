@@ -25,7 +25,12 @@ def test_the_gradient_matches_finite_differences(options, criterion, monkeypatch
     classifier = BMMClassifier(2, 2, criterion="ml", **LINKED, **options).fit(X, y)
     model, corpus = engine_view(classifier, X, y, weights)
     objective = discriminative._Objective(
-        model, gather(model, corpus, Workers()).states, corpus, Workers(), criterion, "forward"
+        model,
+        gather(model, corpus, Workers()).states,
+        corpus,
+        Workers(),
+        criterion,
+        "forward",
     )
     noise = np.random.default_rng(0).normal(size=(2, objective.space.size))
     position = 0.05 * noise[0]

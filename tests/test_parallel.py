@@ -9,7 +9,7 @@ import warnings
 import joblib
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from support import LEXICON, words
@@ -17,6 +17,7 @@ from support import LEXICON, words
 from skbmm import BMMClassifier, GMMHMMClassifier, Sequences
 from skbmm._estimators.base import result_of
 from skbmm._hmm.model import Purpose
+from skbmm._hmm.packed import Packed
 from skbmm._hmm.workers import Workers
 from skbmm._parallel import Pool
 from skbmm.audio import SpeechFeatures
@@ -67,32 +68,74 @@ def test_an_error_in_a_thread_reaches_the_caller(task, monkeypatch):
         clone(template).set_params(n_jobs=2).fit(X, y)
 
 
-def test_dask_gives_the_same_model_and_is_not_sent_the_frames_again(task, monkeypatch):
+@pytest.fixture(scope="module")
+def cluster():
     distributed = pytest.importorskip("dask.distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=4, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def frames_held(dask_worker):
+    return sum(
+        len(v)
+        for v in dask_worker.data.values()
+        if isinstance(v, np.ndarray) and v.shape[1:] == (7,)
+    )
+
+
+def test_each_dask_worker_keeps_a_quarter_and_the_model_is_the_same(
+    cluster, monkeypatch
+):
+    random, y = np.random.default_rng(0), np.arange(1200) % 8
+    X = Sequences([random.normal(k / 9, 1, (random.integers(20, 60), 7)) for k in y])
+    template = BMMClassifier(2, 1, topology="left-right", silence=False, max_iter=2)
+    expected = template.fit(X, y).log_likelihood(X)
+    held, sent, scatter = [], [], cluster.scatter
+    monkeypatch.setattr(
+        Pool, "report", lambda *_: held.append(list(cluster.run(frames_held).values()))
+    )
+    monkeypatch.setattr(
+        cluster, "scatter", lambda data, **k: sent.append(data) or scatter(data, **k)
+    )
+    with joblib.parallel_config("dask"):
+        model = clone(template).set_params(n_jobs=-1).fit(X, y)
+        assert_array_equal(model.log_likelihood(X), expected)
+    assert_allclose(np.max(held, axis=0) / len(X.frames), 0.25, atol=0.03)
+    assert sum(len(a) for a in sent if isinstance(a, np.ndarray)) == len(X.frames)
+
+
+def frames_of(_, packed):
+    return packed.frames()
+
+
+def test_a_dask_job_gets_its_frames_wherever_they_are(cluster):
+    random, values = np.random.default_rng(0), np.arange(1000.0)[:, None]
+    kept = Packed(values, np.arange(0, 800, 10), np.full(80, 12))
+    jobs = [
+        (Packed(values, random.integers(980, size=n), random.integers(1, 14, n)),)
+        for n in random.integers(1, 30, 40)
+    ]
+    with joblib.parallel_config("dask"), Pool(-1) as workers:
+        workers.keep([kept.take(slice(k, None, 8)) for k in range(8)])
+        for (job,), found in zip(jobs, workers.map(frames_of, None, jobs), strict=True):
+            assert_array_equal(found, job.frames())
+
+
+def test_dask_runs_a_search_and_a_model_that_couples_its_words(task, cluster):
     X, y, template, expected = task
     search = GridSearchCV(
         GMMHMMClassifier(), {"n_states": [1, 3]}, scoring="neg_log_loss", cv=2
     )
     local_scores = clone(search).fit(X, y).cv_results_["mean_test_score"]
-    with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-        distributed.Client(cluster) as client,
-        joblib.parallel_config("dask"),
-    ):
-        sent, scatter = [], client.scatter
-        monkeypatch.setattr(
-            client,
-            "scatter",
-            lambda data, **k: sent.append(data is X.frames) or scatter(data, **k),
-        )
+    with joblib.parallel_config("dask"):
         model = clone(template).set_params(n_jobs=-1).fit(X, y)
-        assert sum(sent) == 1  # for some twenty passes
-        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
-        assert min(executed.values()) > 0
-        assert_array_equal(model.log_likelihood(X), expected)
         search.set_params(n_jobs=-1).fit(X, y)
+    assert_array_equal(model.log_likelihood(X), expected)
     assert_array_equal(search.cv_results_["mean_test_score"], local_scores)
 
 

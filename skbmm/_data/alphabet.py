@@ -71,7 +71,9 @@ class Alphabet(Immutable):
         is_large = shape[0] > _FRAMES_WORTH_NARROWING
         if shape[1] == 1 and packed.values.dtype.kind == "i" and not is_large:
             found = self._find(0, _plain(packed.frames()[:, 0]))  # which needs no copy
-            return Packed(found.astype(np.intc, copy=False)[:, None], starts, packed.lengths)
+            return Packed(
+                found.astype(np.intc, copy=False)[:, None], starts, packed.lengths
+            )
         codes = np.empty(
             shape, np.min_scalar_type(self.missing) if is_large else np.intc
         )

@@ -64,6 +64,9 @@ class PredictingMixin(ClassifierMixin):
     def _words(self, sequences: Sequences, y: Any) -> np.ndarray:
         if y is None:
             return self._logits(sequences).argmax(axis=1)
+        is_plain = isinstance(y, np.ndarray) and y.dtype.kind in "biuU"
+        if is_plain and y.shape == (len(sequences),):  # scikit-learn's checks are slow
+            return class_indices(self.classes_, y)
         return class_indices(
             self.classes_, read_labels(y, sequences, type(self).__name__)
         )

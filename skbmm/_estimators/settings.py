@@ -223,7 +223,9 @@ def read_buried(classifier: Any, hmm: Any = None) -> BuriedSettings:
     procedure = read_procedure(classifier, (*TRAININGS, "fixed-alignment"))
     if hmm is None:
         training = "viterbi" if procedure.training == "viterbi" else "baum-welch"
-        bootstrap = replace(procedure, training=training, criterion="ml", is_hasty=False)
+        bootstrap = replace(
+            procedure, training=training, criterion="ml", is_hasty=False
+        )
     else:
         bootstrap = read_procedure(hmm)
     return BuriedSettings(

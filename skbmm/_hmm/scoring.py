@@ -46,7 +46,7 @@ def _score(
     common: tuple[Model, str, Purpose], packed: Packed, word: int | None = None
 ) -> np.ndarray:
     model, algorithm, purpose = common
-    is_long = are_long(model.graphs, packed.lengths, scoring=True)
+    is_long = are_long(model, packed.lengths, scoring=True)
     if algorithm == "any-path" or not is_long.any():
         arguments = model.kernel_arguments(packed)
         return vectorised.score(*arguments, ALGORITHMS[algorithm], purpose, None, word)
@@ -67,9 +67,8 @@ def chosen_log_likelihoods(
 ) -> np.ndarray:
     """Return each sequence's score under its own word in `pairs` alone."""
     jobs = [(chunk.packed, word) for word, chunk in pairs.chunks]
-    return np.concatenate(list(workers.map(_score, (model, algorithm, purpose), jobs)))[
-        :, 0
-    ]
+    scores = workers.map(_score, (model, algorithm, purpose), jobs)
+    return np.concatenate(list(scores))[:, 0]
 
 
 def condition_on_lengths(
@@ -162,6 +161,8 @@ def _per_sequence(
     workers: Workers,
 ) -> list[np.ndarray]:
     """Run a function with a result per frame, word by word, and cut up its results."""
+    if len(packed) == 1:
+        return [function(model, packed, int(words[0]))]
     order = np.lexsort((packed.lengths, words))
     corpus = Corpus(packed, words, np.ones(len(packed))).take(order)
     jobs = [(chunk.packed, word) for word, chunk in corpus.chunks]
@@ -181,9 +182,8 @@ class RunningScore:
         self.n_frames = 0
         self._context: np.ndarray | None = None
         self.forward_scores = np.full((1, len(model.graphs.states)), np.nan)
-        self._earlier: np.ndarray | float = (
-            0.0  # any-path's, which its nodes do not hold
-        )
+        # Any-path's score so far, which its nodes do not hold.
+        self._earlier: np.ndarray | float = 0.0
 
     def extend(self, packed: Packed) -> np.ndarray:
         """Take in one more piece, and return the words' scores, shaped (1, words)."""

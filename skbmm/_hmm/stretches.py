@@ -6,6 +6,9 @@ very good guess at both. Every stretch then runs at once, and tells its neighbou
 they should have been given. Where that differs, the stretches run again, if need be one
 after another. So the result is exact whether or not the chain forgets.
 
+Ordered states never forget. If they are few, each stretch is run from each of them
+instead, which gives the matrix that takes the scores at one cut to the next.
+
 The values at the cuts are also checkpoints: only some stretches' lattice is ever held.
 """
 
@@ -17,7 +20,6 @@ from typing import Any
 
 import numpy as np
 
-from .graphs import WordGraphs
 from .kernels import vectorised
 from .model import ALGORITHMS, Arguments, Model, Purpose
 from .packed import Packed
@@ -32,21 +34,32 @@ _SCORES_PER_CALL = 1 << 19  # since a call runs again if any of its stretches mu
 _LEAST_REACH, _REACHES_PER_STRETCH = 16, 8  # the frames that a guess takes
 # Differences within these count as none: of forward scores, and of occupancies.
 _SCORE_TOLERANCE, _OCCUPANCY_TOLERANCE = 1e-4, 1e-5
-_IMPOSSIBLE = -1e280
+_IMPOSSIBLE, _LOG_ZERO = -1e280, -1e300
+# What a node's step costs a frame, alone and in full lanes, beside `cost_of_frame`.
+_LONE_STEP, _SHARED_STEP = 20.0, 1.5
+_SERIAL_RUNS = (
+    3  # that settling the cuts of ordered states takes without their matrices
+)
+_LEAST_LONE_FRAMES = 1 << 15  # from which on a sequence has its job to itself
 
 # Runs a kernel, given the rows of its results per frame, its arguments and their edges.
 Run = Callable[[slice, Arguments, Any], Any]
 
 
-def are_long(
-    graphs: WordGraphs, lengths: np.ndarray, *, scoring: bool = False
-) -> np.ndarray:
-    """Tell which sequences to cut. Ordered states never forget, so gain no speed."""
-    if lengths.max() >= _LEAST_FRAMES and graphs.is_ergodic:
+def are_long(model: Model, lengths: np.ndarray, *, scoring: bool = False) -> np.ndarray:
+    """Tell which sequences to cut, for speed or to bound their lattice."""
+    longest, n_nodes = lengths.max(), model.graphs.largest
+    if longest >= _LEAST_FRAMES and model.graphs.is_ergodic:
         return lengths >= _LEAST_FRAMES
-    return lengths > (
-        np.inf if scoring else max(_LARGEST_LATTICE // graphs.largest, _LONGEST)
-    )
+    if longest >= _LEAST_LONE_FRAMES and _matrices_pay(model, n_nodes, 1):
+        return lengths >= _LEAST_LONE_FRAMES
+    return lengths > (np.inf if scoring else max(_LARGEST_LATTICE // n_nodes, _LONGEST))
+
+
+def _matrices_pay(model: Model, n_nodes: int, n_runs: int) -> bool:
+    """Tell whether a run from every node, in full lanes, beats some in one lane."""
+    cost = model.states.compiled.cost_of_frame
+    return n_nodes * (cost + _SHARED_STEP) < n_runs * (cost + _LONE_STEP)
 
 
 def run_kernel(
@@ -58,7 +71,7 @@ def run_kernel(
     kernel: Run,
 ) -> None:
     """Call a kernel with results per frame on all frames, and on some perhaps twice."""
-    is_long = are_long(model.graphs, packed.lengths)
+    is_long = are_long(model, packed.lengths)
     if not is_long.any():  # the usual case, in which microseconds count
         kernel(slice(None), model.kernel_arguments(packed), None)
         return
@@ -80,11 +93,8 @@ class Stretches:
     ) -> None:
         arguments = model.kernel_arguments(packed)
         self._fixed, (self._first,), (self._length,) = arguments[:3], *arguments[3:]
-        self._word, self._algorithm, self._purpose = (
-            word,
-            ALGORITHMS[algorithm],
-            purpose,
-        )
+        self._word, self._purpose = word, purpose
+        self._algorithm = ALGORITHMS[algorithm]
         n = len(model.graphs.states[model.graphs.nodes(word)])
         # With many nodes, the square root balances a lattice against the checkpoints.
         size = max(
@@ -104,12 +114,47 @@ class Stretches:
         # Row k is for cut k. Stretch k lies between cuts k and k + 1.
         self._scores = np.full((count + 1, n), np.nan)
         self._occupancy = np.full((count + 1, n), np.nan, dtype=np.float32)
-        self._leaving, self._starting = (
-            np.empty((count, n)),
-            np.empty((count, n), np.float32),
+        self._leaving = np.empty((count, n))
+        self._starting = np.empty((count, n), dtype=np.float32)
+        self._all = np.arange(count)
+        self._is_chained = not model.graphs.is_ergodic and _matrices_pay(
+            model, n, _SERIAL_RUNS
         )
-        self._all, inner = np.arange(count), self._cuts[1:-1]
-        self._scores[1:-1] = self._guess(inner, self._reach, n)
+        if self._is_chained:
+            self._chain(n, model.graphs.end[model.graphs.nodes(word)])
+        else:
+            self._scores[1:-1] = self._guess(self._cuts[1:-1], self._reach, n)
+
+    def _chain(self, n: int, end: np.ndarray) -> None:
+        """Fill in all that is known at the cuts, from each stretch's matrix."""
+        rows = self._all.repeat(n)
+        entering = np.tile(np.where(np.eye(n), 0, _LOG_ZERO), (len(self._all), 1))
+        entering[:n] = np.nan
+        arguments, edges = self._arguments(
+            self._cuts[rows], self._cuts[rows + 1], entering, np.nan
+        )
+        self._score(arguments, edges)
+        is_best = self._algorithm == ALGORITHMS["viterbi"]
+        add = np.maximum if is_best else np.logaddexp
+        paths, scores = (
+            np.maximum(edges.leaving, _LOG_ZERO).reshape(-1, n, n),
+            np.zeros(n),
+        )
+        for k, own in enumerate(paths):
+            own += scores[:, None]
+            scores = add.reduce(own)
+            self._scores[k + 1] = scores = np.maximum(scores - scores.max(), _LOG_ZERO)
+
+        def shares(scores: np.ndarray) -> np.ndarray:
+            """Share each column's occupancy among its rows."""
+            if is_best:
+                return np.arange(n)[:, None] == scores.argmax(axis=-2, keepdims=True)
+            odds = np.exp(scores - scores.max(axis=-2, keepdims=True))
+            return odds / odds.sum(axis=-2, keepdims=True)
+
+        occupancy = shares(np.where(end > 0, scores, _LOG_ZERO)[:, None])[:, 0] * 1.0
+        for k, own in zip(self._all[:0:-1], shares(paths)[:0:-1], strict=True):
+            self._occupancy[k] = occupancy = own @ occupancy
 
     def _guess(self, cuts: np.ndarray, reach: int, n_nodes: int) -> np.ndarray:
         """Return the scores at the cuts, from all nodes alike so many frames before."""
@@ -138,11 +183,12 @@ class Stretches:
     def run(self, kernel: Run, offset: int = 0) -> tuple[float, list[Any]]:
         """Return the log-likelihood, and the last result for each run of frames."""
         inner, results = self._cuts[1:-1], {}
-        arguments, edges = self._arguments(
-            inner, inner + self._reach, self._scores[1:-1], np.nan
-        )
-        self._trace(arguments, edges)
-        self._occupancy[1:-1] = edges.starting
+        if not self._is_chained:
+            arguments, edges = self._arguments(
+                inner, inner + self._reach, self._scores[1:-1], np.nan
+            )
+            self._trace(arguments, edges)
+            self._occupancy[1:-1] = edges.starting
 
         def run_calls(rows: np.ndarray) -> None:
             for call in np.unique(rows // self._per_call).tolist():

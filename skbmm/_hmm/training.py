@@ -56,6 +56,7 @@ def gather(
         (chunk.packed, word, chunk.weights, None if paths is None else paths[k])
         for k, (word, chunk) in enumerate(corpus.chunks)
     ]
+    workers.keep([job[0] for job in jobs])
     results = workers.map(_gather, (model, algorithm, slopes), jobs)
     for (_, word, _, _), (total, parts) in zip(jobs, results, strict=True):
         log_likelihood += total
@@ -83,7 +84,7 @@ def _gather(
         part = vectorised.collect(*arguments, *how, weights, path, None, kind)
         return (weights * part[0]).sum(), [part]
 
-    is_long = are_long(model.graphs, packed.lengths)
+    is_long = are_long(model, packed.lengths)
     if path is not None or not is_long.any():
         return collect(packed, weights)
     total, parts = 0.0, list[Any]()

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from .packed import Packed
+
 Job = tuple[Any, ...]
 
 
@@ -14,10 +16,13 @@ class Workers:
     ) -> Iterator[Any]:
         """Yield ``function(common, *job)`` for each job, in order.
 
-        A job on sequences starts with them, as `Packed`, so that a cluster can keep
-        their frames between calls.
+        A job on sequences starts with them, as `Packed`, and reads no other frames.
+        A cluster then sends it to where they are.
         """
         return (function(common, *job) for job in jobs)
+
+    def keep(self, chunks: list[Packed]) -> None:
+        """Take note that many jobs on these chunks of one array will follow."""
 
     def report(self, message: str) -> None:
         """Take note of progress."""

@@ -39,6 +39,7 @@ class HeldOut:
 
     def __init__(self, task: Task, workers: Workers) -> None:
         self.folds = make_folds(task)
+        self._travelling = [_apart(fold) for fold in self.folds]
         self._workers, self._sizes = workers, log_sizes(task)
         self._scores: dict[tuple[Trial, Choices, int], Scored | None] = {}
         self._models: dict[tuple[Trial, Choices, int], Model] = {}
@@ -100,10 +101,7 @@ class HeldOut:
     ) -> list[list[Scored]]:
         keys = [[(trial, choices, k) for k in range(n_folds)] for choices in entrants]
         new = [key for row in keys for key in row if key not in self._scores]
-        jobs = [
-            (self.folds[k].held_out.packed, _without_frames(self.folds[k]), choices)
-            for _, choices, k in new
-        ]
+        jobs = [(*self._travelling[k], choices) for _, choices, k in new]
         for key, result in zip(new, self._workers.map(_try, trial, jobs), strict=True):
             self._scores[key] = None
             if result:
@@ -112,16 +110,21 @@ class HeldOut:
         return [[] if None in row else [s for s in row if s] for row in rows]
 
 
-def _without_frames(fold: Fold) -> Fold:
-    """Return a fold that is light to send. The job's first item brings its frames."""
-    return _on_frames(fold, fold.held_out.packed.values[:0])
-
-
-def _on_frames(fold: Fold, values: np.ndarray) -> Fold:
-    training, held_out = (
-        replace(corpus, packed=replace(corpus.packed, values=values))
-        for corpus in (fold.training.corpus, fold.held_out)
+def _apart(fold: Fold) -> tuple[Packed, Fold]:
+    """Return a fold's sequences, and the rest of it, which is light to send."""
+    training, held_out = fold.training.corpus.packed, fold.held_out.packed
+    packed = Packed(
+        training.values,
+        np.r_[training.starts, held_out.starts],
+        np.r_[training.lengths, held_out.lengths],
     )
+    return packed, _on_frames(fold, replace(packed, values=packed.values[:0].copy()))
+
+
+def _on_frames(fold: Fold, packed: Packed) -> Fold:
+    n = len(fold.training.corpus)
+    training = replace(fold.training.corpus, packed=packed.take(slice(n)))
+    held_out = replace(fold.held_out, packed=packed.take(slice(n, None)))
     return fold._replace(
         training=replace(fold.training, corpus=training), held_out=held_out
     )
@@ -130,7 +133,7 @@ def _on_frames(fold: Fold, values: np.ndarray) -> Fold:
 def _try(
     trial: Trial, packed: Packed, fold: Fold, choices: Choices
 ) -> tuple[Model, Scored] | None:
-    fold = _on_frames(fold, packed.values)
+    fold = _on_frames(fold, packed)
     try:
         model = trial.train(fold.training, choices, Workers()).model
     except TooLargeError:

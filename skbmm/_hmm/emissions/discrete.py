@@ -77,6 +77,9 @@ class DiscreteStates(Immutable):
         used, firsts = np.unique(states[order], return_index=True)
         tables = zip(self.streams(used), offsets_of(self.sizes), strict=True)
         for stream, (table, offset) in enumerate(tables):
-            for row, at in zip(table, np.split(order, firsts[1:]), strict=True):
-                codes[at, stream] = offset + random.choice(len(row), len(at), p=row)
+            for row, at in zip(
+                table.cumsum(axis=1), np.split(order, firsts[1:]), strict=True
+            ):
+                draws = random.random_sample(len(at)) * row[-1]
+                codes[at, stream] = offset + row.searchsorted(draws, side="right")
         return codes

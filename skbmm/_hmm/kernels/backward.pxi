@@ -61,8 +61,7 @@ cdef class BackwardPass(ForwardPass):
         self.shares = self.batch.floats((2 * self.n_nodes + 1) * LANES)
         self.finals = self.batch.doubles(self.n_nodes * LANES)
         memset(self.finals, 0, self.n_nodes * LANES * sizeof(double))
-        if gathering != NOTHING:
-            self.n_sums = emitter.n_slopes if gathering == SLOPES else emitter.n_statistics
+        self.n_sums = emitter.n_slopes if gathering == SLOPES else emitter.n_statistics
         if self.word.dense:
             size = (self.n_nodes + 3) * HELD_STEPS * LANES
             self.sent = self.batch.floats(2 * size)
@@ -180,9 +179,10 @@ cdef class BackwardPass(ForwardPass):
         self, const int n, const float* row, int width, const float* later,
         float* earlier, float* scratch,
     ) noexcept nogil:
+        cdef int held = self.n_held * LANES
         move_back_densely(
-            &self.word, n, row, width, later, earlier,
-            self.sent + self.n_held * LANES, self.received + self.n_held * LANES, scratch,
+            &self.word, n, row, width, later, earlier, self.sent + held,
+            self.received + held, scratch,
         )
         self.n_held += self.statistics != NULL
         if self.n_held == HELD_STEPS:
@@ -242,7 +242,8 @@ cdef class BackwardPass(ForwardPass):
         if begin == 0:
             self.leave_from_start()
         self.n_uncounted += n_frames
-        if self.statistics != NULL and (begin == 0 or self.n_uncounted >= MOST_UNCOUNTED):
+        cdef bint is_due = begin == 0 or self.n_uncounted >= MOST_UNCOUNTED
+        if is_due and self.statistics != NULL:
             self.count_held_moves()
             self.count_arcs()
         return 0
@@ -337,16 +338,17 @@ cdef class BackwardPass(ForwardPass):
                 self.nodes_before[lane], self.batch.edges.started[row, node] = node, 1
 
     cdef inline void write_nodes(self, vfloat* square, int64_t begin) noexcept nogil:
-        cdef int* path = &self.paths[0] + begin
+        cdef int* path
         cdef int64_t left
         cdef int lane
         transpose(square)
         for lane in range(self.batch.count):
+            path = &self.paths[self.batch.outputs[lane]]
             left = self.batch.lengths[lane] - begin
             if left >= LANES:
-                memcpy(path + self.batch.outputs[lane], square + lane, sizeof(vint))
+                memcpy(path + begin, square + lane, sizeof(vint))
             elif left > 0:
-                memcpy(path + self.batch.outputs[lane], square + lane, left * sizeof(int))
+                memcpy(path + begin, square + lane, left * sizeof(int))
 
     cdef int best_end(self, int lane) noexcept nogil:
         cdef Py_ssize_t row = self.batch.first + lane

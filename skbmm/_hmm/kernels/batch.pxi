@@ -213,6 +213,10 @@ cdef class Emitter:
     cdef readonly Py_ssize_t n_states, n_components, n_statistics, n_slopes
     cdef int64_t cost  # cycles to score one tile against one state, roughly
 
+    @property
+    def cost_of_frame(self):
+        return self.cost / <double> TILE_SIZE
+
     cdef int prepare(self, Batch batch, object values) except -1:
         """Check the frames' type and allocate the batch's buffers."""
         raise NotImplementedError

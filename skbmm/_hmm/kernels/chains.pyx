@@ -1,6 +1,6 @@
 """Markov chains without emissions: random paths, and how long they take."""
 
-from libc.math cimport log
+from libc.math cimport fabs, log
 
 import numpy as np
 
@@ -25,29 +25,36 @@ def draw_paths(
     cdef double[:, ::1] chances = np.zeros((np.max(lengths), n))
     cdef Py_ssize_t[::1] path = np.empty(uniforms.shape[0], dtype=np.intp)
     cdef const double* row
-    cdef double total
+    cdef double total, chance, change, gap
+    cdef Py_ssize_t settled = chances.shape[0]  # from where on the rows are alike
     chances[0, :] = end
     with nogil:
         for left in range(1, chances.shape[0]):
-            total = 1e-300
+            total, change = 1e-300, 0.0
             for i in range(n):
+                chance = 0.0
                 for j in range(n):
-                    chances[left, i] += transitions[i, j] * chances[left - 1, j]
-                total += chances[left, i]
+                    chance += transitions[i, j] * chances[left - 1, j]
+                chances[left, i], total = chance, total + chance
             for i in range(n):
                 chances[left, i] /= total
+                gap = fabs(chances[left, i] - chances[left - 1, i])
+                change = max(change, gap - 1e-14 * chances[left, i])
+            if change == 0:
+                settled = left
+                break
 
         for k in range(lengths.shape[0]):
             row = &start[0]
             for left in range(lengths[k] - 1, -1, -1):
                 total, chosen = 0.0, 0
                 for j in range(n):
-                    total += row[j] * chances[left, j]
+                    total += row[j] * chances[min(left, settled), j]
                     if row[j] > 0:
                         chosen = j
                 total *= uniforms[position]
                 for j in range(n):
-                    total -= row[j] * chances[left, j]
+                    total -= row[j] * chances[min(left, settled), j]
                     if total < 0:
                         chosen = j
                         break

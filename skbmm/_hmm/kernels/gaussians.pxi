@@ -26,7 +26,7 @@ cdef class Gaussians(RealEmitter):
         The statistics are 1, u, and ``u[:D - k] * u[k:]`` for k = 0, step, ...
         Each of `step` groups takes every step-th value of u. A frame is left out of a
         group that has a missing value, and the last statistics count such frames.
-        The slopes are 1, and each residual times its group of u, with 1 for its feature.
+        The slopes are 1, and each residual times 1 and then times its links.
     is_full : bool
         Whether the terms are those of full covariances, as in ``marginals.pxi``.
     """
@@ -256,6 +256,7 @@ cdef class Gaussians(RealEmitter):
         """Hold the frames that matter, of a vector of positions in half a tile."""
         cdef int n_held = batch.held.count, count = self.n_used[state], n = 0, k, c, p
         cdef float* shares = batch.held.shares + n_held + 1
+        cdef const float* parts = batch.parts
         cdef float* rows[MAX_LANES]
         cdef int[MAX_LANES] chosen
         cdef bint matters
@@ -268,7 +269,7 @@ cdef class Gaussians(RealEmitter):
             p = chosen[k]
             batch.held.weights[n_held + 1 + k] = batch.weights[p - first]
             for c in range(count):
-                shares[c * HELD_FRAMES + k] = occupancy[p] * batch.parts[c * TILE_SIZE + p]
+                shares[c * HELD_FRAMES + k] = occupancy[p] * parts[c * TILE_SIZE + p]
         batch.held.count += n
         for k in range(n if batch.has_gaps else 0):
             p = chosen[k]

@@ -40,7 +40,7 @@ cdef inline int choose_frames(
     cdef const float* shares = batch.held.shares + first * HELD_FRAMES
     cdef int[HELD_FRAMES] chosen
     cdef int n = 0, row, c, k
-    cdef double count
+    cdef double count, weight
     cdef float total
     for row in range(1, batch.held.count + 1):
         total = 0
@@ -54,8 +54,8 @@ cdef inline int choose_frames(
         count = 0.0
         for k in range(n):
             row = chosen[k]
-            weights[k * GROUP + c] = batch.held.weights[row] * shares[c * HELD_FRAMES + row]
-            count += weights[k * GROUP + c]
+            weight = batch.held.weights[row] * shares[c * HELD_FRAMES + row]
+            weights[k * GROUP + c], count = weight, count + weight
         sums[c * stride] += count
     return n
 
@@ -106,7 +106,8 @@ cdef void add_slopes(
                 by_term[k * LANES + f] = coefficients[(i + f) * (n_terms + 1) + k]
         for f from 0 <= f < n by TILE:
             add_residuals(
-                shape, frames + f, weights + f * GROUP, i, batch.has_gaps, by_term, totals
+                shape, frames + f, weights + f * GROUP, i, batch.has_gaps, by_term,
+                totals,
             )
         for k in range(n_terms):
             target = sums + 1 + k * d + i

@@ -25,6 +25,7 @@ class Emitter:
     n_components: int
     n_statistics: int
     n_slopes: int
+    cost_of_frame: float
 
 class Gaussians(Emitter):
     def __init__(

@@ -109,16 +109,19 @@ cdef inline int score_components(
 ) noexcept nogil:
     """Score a tile, or half of one, for up to `count` components. Return how many."""
     cdef const float* rows = batch.rows + position
+    cdef const float* at
+    cdef float* to
     cdef int p, width = batch.width
     if batch.has_gaps:  # by halves, as this loop needs more registers
         for p from 0 <= p < TILE_SIZE >> half by HALF_TILE_SIZE:
             sum_squares(component, rows + p, width, out + p, HALF, 1, floored, True)
     elif count > 2 and component.max_terms > 1:
         for p from 0 <= p < TILE_SIZE >> half by HALF_TILE_SIZE:
+            at, to = rows + p, out + p
             if count == 3:
-                sum_squares(component, rows + p, width, out + p, HALF, 3, floored, False)
+                sum_squares(component, at, width, to, HALF, 3, floored, False)
             else:
-                sum_squares(component, rows + p, width, out + p, HALF, 4, floored, False)
+                sum_squares(component, at, width, to, HALF, BLOCK, floored, False)
         return min(count, <int> BLOCK)
     elif count > 1 and half:
         sum_squares(component, rows, width, out, HALF, 2, floored, False)

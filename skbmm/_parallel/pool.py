@@ -1,9 +1,8 @@
 """Run jobs on threads, or on the backend that ``joblib.parallel_config`` names."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import Any, Self
@@ -11,11 +10,10 @@ from typing import Any, Self
 from joblib import ParallelBackendBase, effective_n_jobs, parallel_config
 from sklearn.utils.parallel import Parallel, delayed
 
-from ._hmm.packed import Packed
-from ._hmm.workers import Job, Workers
-
-# Enough to keep a thread busy, and few enough that waiting results stay small.
-_JOBS_AHEAD_PER_THREAD = 4
+from .._hmm.packed import Packed
+from .._hmm.workers import Job, Workers
+from .ahead import in_order
+from .cluster import Cluster, is_on_worker
 
 
 class Pool(Workers):
@@ -30,7 +28,8 @@ class Pool(Workers):
         return self
 
     def __exit__(self, *error: Any) -> None:
-        vars(self).pop("_map", None)
+        for name in ("_map", "_cluster"):
+            vars(self).pop(name, None)
         self._exits.__exit__(*error)
 
     def report(self, message: str) -> None:
@@ -38,25 +37,38 @@ class Pool(Workers):
             elapsed = time.perf_counter() - self._started
             print(f"[{self._name}] {elapsed:6.2f} s  {message}", flush=True)
 
+    def keep(self, chunks: list[Packed]) -> None:
+        if len(chunks) > 1 and self._cluster:
+            self._cluster.keep(chunks)
+
     def map(
         self, function: Callable[..., Any], common: Any, jobs: Iterable[Job]
     ) -> Iterator[Any]:
         jobs = list(jobs)
-        return (self._map if len(jobs) > 1 else super().map)(function, common, jobs)
+        if len(jobs) < 2:
+            return super().map(function, common, jobs)
+        if jobs[0] and isinstance(jobs[0][0], Packed) and self._cluster:
+            return self._cluster.map(function, common, jobs)
+        return self._map(function, common, jobs)
+
+    @cached_property
+    def _cluster(self) -> Cluster | None:
+        """joblib maps the frames into its own processes once. Dask has to be told."""
+        client = getattr(_active_backend(), "client", None)
+        return Cluster(client) if client else None
 
     @cached_property
     def _map(self) -> Callable[..., Iterator[Any]]:
         """Start the workers, which small inputs never need."""
-        with parallel_config() as config:
-            backend = config["backend"]
+        backend = _active_backend()
         is_chosen = isinstance(backend, ParallelBackendBase)
         is_nested = is_chosen and backend.nesting_level > 0
         if is_chosen and not (is_nested or getattr(backend, "uses_threads", False)):
             form = "generator" if backend.supports_return_generator else "list"
             parallel = self._exits.enter_context(Parallel(self._n_jobs, return_as=form))
-            return partial(_on_backend, parallel, getattr(backend, "client", None), {})
+            return partial(_on_backend, parallel)
         # Inside a search's worker, the other processors are already busy.
-        n_jobs = self._n_jobs or (1 if is_nested else None)
+        n_jobs = self._n_jobs or (1 if is_nested or backend is None else None)
         with parallel_config(backend if is_chosen else "threading"):
             n_threads = effective_n_jobs(n_jobs)
         if n_threads == 1:
@@ -64,51 +76,29 @@ class Pool(Workers):
         # Not joblib's threads: it polls them every 10 ms, as long as a pass of EM.
         threads = ThreadPoolExecutor(n_threads)
         self._exits.callback(threads.shutdown, wait=False, cancel_futures=True)
-        return partial(_on_threads, threads, _JOBS_AHEAD_PER_THREAD * n_threads)
+        return partial(_on_threads, threads, n_threads)
+
+
+def _active_backend() -> Any:
+    """Return joblib's backend, or None within a task of a Dask cluster."""
+    with parallel_config() as config:
+        backend = config["backend"]
+    if hasattr(backend, "client") and is_on_worker():
+        return None  # a fit within a search would wait for the workers that it fills
+    return backend
 
 
 def _on_threads(
     threads: ThreadPoolExecutor,
-    n_ahead: int,
+    n_threads: int,
     function: Callable[..., Any],
     common: Any,
     jobs: list[Job],
 ) -> Iterator[Any]:
-    results: deque[Future[Any]] = deque()
-    for job in jobs:
-        results.append(threads.submit(function, common, *job))
-        if len(results) > n_ahead:
-            yield results.popleft().result()
-    while results:
-        yield results.popleft().result()
+    return in_order((threads.submit(function, common, *job) for job in jobs), n_threads)
 
 
 def _on_backend(
-    parallel: Parallel,
-    dask_client: Any,
-    sent: dict[int, tuple[Any, Any]],
-    function: Callable[..., Any],
-    common: Any,
-    jobs: list[Job],
+    parallel: Parallel, function: Callable[..., Any], common: Any, jobs: list[Job]
 ) -> Iterator[Any]:
-    if dask_client is None or not isinstance(jobs[0][0], Packed):
-        return iter(parallel(delayed(function)(common, *job) for job in jobs))
-    # joblib maps the frames into its own processes once. Dask has to be told to.
-    values = jobs[0][0].values
-    if id(values) not in sent:
-        future = dask_client.scatter(values, broadcast=True, hash=False)
-        sent[id(values)] = values, future
-    _, future = sent[id(values)]
-    return iter(
-        parallel(
-            delayed(_rejoin)(function, common, future, (job.starts, job.lengths), *rest)
-            for job, *rest in jobs
-        )
-    )
-
-
-def _rejoin(
-    function: Callable[..., Any], common: Any, values: Any, rows: Any, *rest: Any
-) -> Any:
-    """Run a job whose frames travelled apart from the rest of it."""
-    return function(common, Packed(values, *rows), *rest)
+    return iter(parallel(delayed(function)(common, *job) for job in jobs))
