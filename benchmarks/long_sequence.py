@@ -21,6 +21,7 @@ from .peers import to_hmmlearn
 from .regimes import sticky
 
 N_FRAMES = 1_000_000
+RUNS = 2  # at least, since the first touch of a large result's memory can be slow
 
 
 def random_model(kind, n, random):
@@ -44,14 +45,14 @@ def ours(model, x):
         HiddenMarkovModel(init=model.model_, max_iter=n, tol=0).fit(x)
 
     methods = model.log_likelihood, model.predict, model.predict_proba
-    return [iteration(fit), *(seconds(lambda m=m: m(x), 0.5) for m in methods)]
+    return [iteration(fit), *(seconds(lambda m=m: m(x), 0.5, RUNS) for m in methods)]
 
 
 def by_hmmlearn(word, part, x):
     peer = to_hmmlearn(word, implementation="scaling")
     fit = iteration(lambda n: to_hmmlearn(word, n, "scaling").fit(part))
     calls = (peer.score, part), (peer.predict, part), (peer.predict_proba, x)
-    return [fit, *(seconds(partial(*call), 0.3) for call in calls)]
+    return [fit, *(seconds(partial(*call), 0.3, RUNS) for call in calls)]
 
 
 def by_dynamax(word, part, x):
@@ -77,7 +78,7 @@ def by_dynamax(word, part, x):
     ]:
         given = parameters, jnp.array(frames)
         call = partial(jax.jit(method).lower(*given).compile(), *given)
-        times.append(seconds(lambda f=call: jax.block_until_ready(f()), 0.3))
+        times.append(seconds(lambda f=call: jax.block_until_ready(f()), 0.3, RUNS))
     return times
 
 

@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 
 import numpy as np
 from numpy.testing import assert_allclose
@@ -192,6 +193,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
     parts = parser.parse_args().parts or PARTS
     use_one_core()
+    warnings.simplefilter("ignore")
     if parts == ["level"]:
         level()
     else:

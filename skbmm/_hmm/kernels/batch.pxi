@@ -74,7 +74,6 @@ cdef class Batch:
 
     # Laid out by the emitter.
     cdef float* rows
-    cdef float* staging
     cdef float* gates
     cdef float* parts
     cdef Held held

@@ -132,15 +132,15 @@ cdef class Gaussians(RealEmitter):
 
     cdef void score_gates(self, Batch batch, int size) noexcept nogil:
         cdef int position, p, v
-        cdef vfloat total
+        cdef float[MAX_TILE * HALF_MAX_LANES] totals
         for position from 0 <= position < size by HALF_TILE_SIZE:
             self.score_parts(batch, self.n_states, self.n_gates, position, True)
+            log_sum_parts(batch.parts, self.n_gates, totals, False)
             for p from 0 <= p < HALF_TILE_SIZE by LANES:
-                total = log_sum_parts(batch.parts + p, self.n_gates, False)
                 for v in range(self.n_gates):
                     store(
                         batch.gates + v * SEGMENT_SIZE + position + p,
-                        load(batch.parts + v * TILE_SIZE + p) - total,
+                        load(batch.parts + v * TILE_SIZE + p) - load(totals + p),
                     )
 
     cdef inline Component component(self, Batch batch, int state, int c) noexcept nogil:
@@ -193,11 +193,11 @@ cdef class Gaussians(RealEmitter):
     ) noexcept nogil:
         cdef int count = self.n_used[state], p
         self.score_parts(batch, state, count, position, half)
-        for p from 0 <= p < TILE_SIZE >> half by LANES:
+        for p from 0 <= p < TILE_SIZE >> half by HALF_TILE_SIZE:
             if count == 1:
-                store(out + p, load(batch.parts + p))
+                memcpy(out + p, batch.parts + p, HALF_TILE_SIZE * sizeof(float))
             else:
-                store(out + p, log_sum_parts(batch.parts + p, count, False))
+                log_sum_parts(batch.parts + p, count, out + p, False)
 
     cdef void read_regressors(
         self, Batch batch, int state, int position, float** out
@@ -228,6 +228,7 @@ cdef class Gaussians(RealEmitter):
         cdef int count = self.n_used[state], p
         if count > 1:
             self.score_parts(batch, state, count, position, True)
+            log_sum_parts(batch.parts, count, NULL, True)
         elif (
             self.n_statistics <= FEW_STATISTICS
             and batch.gathering == STATISTICS
@@ -241,9 +242,7 @@ cdef class Gaussians(RealEmitter):
         for p from 0 <= p < HALF_TILE_SIZE by LANES:
             if not is_occupied(batch, occupancy + p, LANES):
                 continue
-            if count > 1:
-                log_sum_parts(batch.parts + p, count, True)
-            else:
+            if count == 1:
                 store(batch.parts + p, splat(1.0))
             if batch.held.count + LANES >= HELD_FRAMES:
                 self.settle(batch, state, statistics)

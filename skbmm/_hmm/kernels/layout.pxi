@@ -1,5 +1,31 @@
 # Frames of real numbers, standardised and laid out as a row for each feature.
 
+# For a vector of features.
+cdef struct Scaling:
+    vdouble center, factor
+    vfloat low, high
+
+
+cdef inline vfloat standardise(
+    const char* source, const Scaling* scaling, const bint is_single, bint is_exact
+) noexcept nogil:
+    """Read a vector of floats or doubles. Unless `is_exact`, wild ones become NaN."""
+    cdef const float* floats = <const float*> source
+    cdef vdouble x
+    prefetch(source + BYTES_AHEAD)
+    if is_single:
+        x = pair(load_widened(floats), load_widened(floats + HALF_LANES))
+    else:
+        prefetch(source + BYTES_AHEAD + CACHE_LINE)
+        x = load_double(<const double*> source)
+    cdef vfloat z = narrow_halves(
+        (x.low - scaling.center.low) * scaling.factor.low,
+        (x.high - scaling.center.high) * scaling.factor.high,
+    )
+    if is_exact:
+        return minimum(splat(FARTHEST), maximum(splat(-FARTHEST), z))
+    return nan_outside(z, scaling.low, scaling.high)
+
 
 cdef class RealEmitter(Emitter):
     """States that read such rows: the features, padded; zeros; the features bridged."""
@@ -32,45 +58,15 @@ cdef class RealEmitter(Emitter):
         batch.rows = batch.floats((2 * self.padded + 1) * self.stride)
         memset(batch.rows + self.padded * self.stride, 0, self.stride * sizeof(float))
         batch.rows += (self.before + self.bridge) * LANES
-        batch.staging = batch.floats(LANES * self.padded)
         return 0
 
     @cython.final
-    cdef inline void standardise(
-        self, Batch batch, const char* frame, float* out, vfloat* sums
-    ) noexcept nogil:
-        """Write a frame's standardised values, and add them to `sums` by lane."""
-        cdef const double* center = &self.scaling[0, 0]
-        cdef const double* factor = &self.scaling[1, 0]
-        cdef double[MAX_LANES] tail
-        cdef const char* source
-        cdef vdouble x
-        cdef vfloat z, total = splat(0.0)
-        cdef Py_ssize_t i
-        for i from 0 <= i < self.padded by LANES:
-            source = frame + i * batch.item_size
-            prefetch(source + BYTES_AHEAD)
-            prefetch(source + BYTES_AHEAD + CACHE_LINE)
-            if source + LANES * batch.item_size > batch.end:
-                memset(tail, 0, sizeof(tail))
-                memcpy(tail, source, batch.end - source)
-                source = <const char*> tail
-            if batch.item_size == sizeof(float):
-                x = widen(load(<const float*> source))
-            else:
-                x = load_double(<const double*> source)
-            z = narrow_halves(
-                (x.low - load_half(center + i)) * load_half(factor + i),
-                (x.high - load_half(center + i + HALF_LANES))
-                * load_half(factor + i + HALF_LANES),
-            )
-            if batch.purpose == EXACT:
-                z = minimum(splat(FARTHEST), maximum(splat(-FARTHEST), z))
-            else:
-                z = nan_outside(z, load(&self.limits[0, i]), load(&self.limits[1, i]))
-            store(out + i, z)
-            total = total + z
-        sums[0] = sums[0] + total
+    cdef inline Scaling scaling_at(self, Py_ssize_t i) noexcept nogil:
+        cdef Scaling scaling
+        scaling.center = load_double(&self.scaling[0, i])
+        scaling.factor = load_double(&self.scaling[1, i])
+        scaling.low, scaling.high = load(&self.limits[0, i]), load(&self.limits[1, i])
+        return scaling
 
     cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:
         cdef int width = batch.width, size = round_up(n_frames * width, HALF_TILE_SIZE)
@@ -96,60 +92,70 @@ cdef class RealEmitter(Emitter):
         self, Batch batch, int64_t begin, int position, int last
     ) noexcept nogil:
         """Lay out the positions up to `last`, and tell whether a value is missing."""
-        cdef int width = batch.width, shift = batch.shift, p, k
-        cdef const char* frame
-        cdef float* staged
-        cdef vfloat[MAX_LANES] square
+        cdef int width = batch.width, shift = batch.shift, n_frames, p, k
+        cdef const char* frames[MAX_LANES]
+        cdef float[MAX_LANES] totals
         cdef vfloat total = splat(0.0)  # NaN once any value is
-        cdef Py_ssize_t i
+        cdef int64_t t
         while position < last:
+            t, n_frames = begin + (position >> shift), self.n_joined
             if (
-                self.n_joined > 1
-                and 0 <= position <= last - self.n_joined * LANES
-                and begin + (position >> shift) + self.n_joined <= batch.all_until + 1
+                0 <= position <= last - n_frames * LANES
+                and t + n_frames <= batch.all_until + 1
             ):
-                self.fill_joined(batch, begin + (position >> shift), position, &total)
-                position += self.n_joined * LANES
-                continue
-            for k in range(LANES):
-                p, staged = position + k, batch.staging + k * self.padded
-                frame = batch.frame(p & (width - 1), begin + (p >> shift))
-                if frame != NULL:
-                    self.standardise(batch, frame, staged, &total)
-                else:  # context outside the sequence is the training mean
-                    for i from 0 <= i < self.padded by LANES:
-                        store(staged + i, splat(0.0))
-            for i from 0 <= i < self.padded by LANES:
                 for k in range(LANES):
-                    square[k] = load(batch.staging + k * self.padded + i)
-                transpose(square)
+                    frames[k] = batch.values + (batch.starts[k] + t) * batch.row_size
+            else:
+                n_frames = 1
                 for k in range(LANES):
-                    store(batch.rows + (i + k) * self.stride + position, square[k])
-            position += LANES
-
-        store(batch.staging, total)
+                    p = position + k
+                    frames[k] = batch.frame(p & (width - 1), begin + (p >> shift))
+            if batch.item_size == sizeof(float):
+                total += self.fill_squares(batch, frames, position, n_frames, True)
+            else:
+                total += self.fill_squares(batch, frames, position, n_frames, False)
+            position += n_frames * LANES
+        store(totals, total)
         for k in range(LANES):
-            if isnan(batch.staging[k]):
+            if isnan(totals[k]):
                 return True
         return False
 
     @cython.final
-    cdef inline void fill_joined(
-        self, Batch batch, int64_t t, int position, vfloat* total
+    cdef inline vfloat fill_squares(
+        self, Batch batch, const char** frames, int position, int n_frames,
+        const bint is_single,
     ) noexcept nogil:
-        """Lay out `n_joined` narrow frames of every lane, as if they were one."""
-        cdef vfloat[MAX_LANES] square
+        """Lay out a vector of positions, or several if their frames are narrow.
+
+        Return the sum of the values. Context outside a sequence is the training mean.
+        """
+        cdef Py_ssize_t item = sizeof(float) if is_single else sizeof(double), i
+        cdef Py_ssize_t d = self.n_features, stride = self.stride
+        cdef bint is_exact = batch.purpose == EXACT
+        cdef const char* latest = batch.end - LANES * item
         cdef float* rows = batch.rows + position
-        cdef int k, i
-        for k in range(LANES):
-            self.standardise(
-                batch, batch.values + (batch.starts[k] + t) * batch.row_size,
-                batch.staging, total,
-            )
-            square[k] = load(batch.staging)
-        transpose(square)
-        for k in range(self.n_joined):
-            for i in range(self.n_features):
-                store(
-                    rows + i * self.stride + k * LANES, square[k * self.n_features + i]
-                )
+        cdef vfloat[MAX_LANES] square
+        cdef double[MAX_LANES] tail
+        cdef vfloat total = splat(0.0)
+        cdef const char* source
+        cdef Scaling scaling
+        cdef int k, t
+        for i from 0 <= i < d by LANES:
+            scaling = self.scaling_at(i)
+            for k in range(LANES):
+                if frames[k] == NULL:
+                    square[k] = splat(0.0)
+                    continue
+                source = frames[k] + i * item
+                if source > latest:
+                    memset(tail, 0, sizeof(tail))
+                    memcpy(tail, source, batch.end - source)
+                    source = <const char*> tail
+                square[k] = standardise(source, &scaling, is_single, is_exact)
+                total = total + square[k]
+            transpose(square)
+            for t in range(n_frames):
+                for k in range(min(d - i, <Py_ssize_t> LANES)):
+                    store(rows + (i + k) * stride + t * LANES, square[t * d + k])
+        return total

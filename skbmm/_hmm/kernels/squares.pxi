@@ -136,19 +136,32 @@ cdef inline int score_components(
     return 1
 
 
-cdef inline vfloat log_sum_parts(float* parts, int count, bint share) noexcept nogil:
-    """Return the log of the parts' sum. With `share`, turn them into posteriors."""
-    cdef vfloat top = load(parts), total = splat(0.0), part
-    cdef int c
+cdef inline void log_sum_parts(
+    float* parts, int count, float* out, const bint share
+) noexcept nogil:
+    """Write the log of the parts' sum over half a tile, or make them its shares."""
+    cdef vfloat[MAX_TILE] top, total
+    cdef vfloat part
+    cdef float* at
+    cdef int c, v
+    for v in range(HALF):
+        top[v], total[v] = load(parts + v * LANES), splat(0.0)
     for c in range(1, count):
-        top = maximum(top, load(parts + c * TILE_SIZE))
+        for v in range(HALF):
+            top[v] = maximum(top[v], load(parts + c * TILE_SIZE + v * LANES))
     for c in range(count):
-        part = exp_nonpositive(load(parts + c * TILE_SIZE) - top)
-        total = total + part
+        for v in range(HALF):
+            at = parts + c * TILE_SIZE + v * LANES
+            part = exp_nonpositive(load(at) - top[v])
+            total[v] = total[v] + part
+            if share:
+                store(at, part)
+    for v in range(HALF):
         if share:
-            store(parts + c * TILE_SIZE, part)
-    if share:
-        part = divide(splat(1.0), total)
-        for c in range(count):
-            store(parts + c * TILE_SIZE, load(parts + c * TILE_SIZE) * part)
-    return top + log_positive(total)
+            total[v] = divide(splat(1.0), total[v])
+        else:
+            store(out + v * LANES, top[v] + log_positive(total[v]))
+    for c in range(count if share else 0):
+        for v in range(HALF):
+            at = parts + c * TILE_SIZE + v * LANES
+            store(at, load(at) * total[v])

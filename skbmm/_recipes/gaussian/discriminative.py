@@ -39,6 +39,9 @@ _STIFFNESS = 0.8
 # The weakest rivals, up to this share of the total pull, cost much and teach little.
 _IGNORED_PULL = 0.3
 _LEAST_RELATIVE_GAIN = 0.01  # of the objective: less ends the climb
+# In nats a value. Where words lie far apart, their margins would pay for any move, and
+# a word whose own frames sink to the floor of its density no longer knows them.
+_MOST_GIVEN_UP = 2.0
 _PULLS_RANKED = 1 << 20  # enough of them to find where the weakest end
 # In a larger vocabulary than this, only the closest third of the words are scored for
 # a sequence after the start, within these bounds.
@@ -52,7 +55,7 @@ class _Point(NamedTuple):
     model: Model[GaussianStates]
     value: float
     errors: float
-    fit: float  # the log-likelihood per frame of the sequences under their own words
+    fits: np.ndarray  # the log-likelihood of each word's own sequences
     pulls: np.ndarray  # how much the value falls with each rival word's score
 
 
@@ -114,7 +117,7 @@ class _Objective:
     ) -> _Point:
         errors = self.corpus.weights[margins(scores, self.corpus.words) <= 0].sum()
         frames = self.corpus.weights * self.corpus.packed.lengths
-        fit = _dot(frames, scores[self.truth]) / self.corpus.n_frames
+        fits = np.bincount(self.corpus.words, frames * scores[self.truth])
         scores *= self.sharpness
         scores += self.log_priors
         gains = normalise(scores)[self.truth]
@@ -130,7 +133,7 @@ class _Objective:
             model,
             total - _dot(position, position) / 2,
             errors,
-            fit,
+            fits,
             pulls.astype(np.float32),
         )
 
@@ -184,6 +187,8 @@ def train_discriminatively(
     # The loss only stands in for the errors, so a model that has clearly more is
     # passed through but not returned.
     most_errors = point.errors + 2 * np.sqrt(point.errors + 1)
+    frames = np.bincount(corpus.words, corpus.weights * corpus.packed.lengths)
+    most_given_up = _MOST_GIVEN_UP * corpus.n_features * frames
     kept, n_kept = point, 1
     for _ in range(procedure.max_iter):
         slope = objective.slope(point)
@@ -195,6 +200,8 @@ def train_discriminatively(
         better = _search(objective, point, slope, _direction(slope, memory))
         if better is None:
             break
+        if (objective.origin.fits - better.fits > most_given_up).any():
+            break
         point = better
         history.append(point.value)
         if point.errors <= most_errors:
@@ -204,7 +211,7 @@ def train_discriminatively(
         )
         if history[-1] - history[-2] < _LEAST_RELATIVE_GAIN * -history[-1]:
             break
-    given_up = objective.origin.fit - kept.fit
+    given_up = float((objective.origin.fits - kept.fits).sum() / corpus.n_frames)
     return kept.model, np.array(history[:n_kept]) / corpus.n_frames, given_up
 
 
