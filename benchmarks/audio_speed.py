@@ -17,11 +17,11 @@ import numpy as np
 import python_speech_features
 import soundfile
 from scipy import fft
-from skbmm.audio._channel import rasta
-from skbmm.audio._endpoints import find_speech
 from threadpoolctl import threadpool_limits
 
 from skbmm.audio import SpeechFeatures
+from skbmm.audio._cepstra.channel import rasta
+from skbmm.audio._input.endpoints import find_speech
 from skbmm.datasets import load_recordings
 from skbmm.preprocessing import Deltas
 
