@@ -66,7 +66,8 @@ def front_end(mel_bands):
     def cepstra(path):
         bands = mel_bands(*soundfile.read(path, dtype="float32"))
         power = bands.mean(axis=1)
-        speech = bands[find_speech(power, 0.01)]
+        first, last = find_speech(bands, power, 0.01, 0)
+        speech = bands[first : last + 1]
         return rasta(np.log(speech / (power.max() * 10**-4.8) + 1), 0.01) @ basis
 
     return lambda paths: Deltas(order=2, width=3).transform(list(map(cepstra, paths)))

@@ -42,6 +42,58 @@ def test_the_gradient_matches_finite_differences(options, criterion, monkeypatch
         assert slope @ direction == pytest.approx((ahead - behind) / 0.04, rel=0.02)
 
 
+@pytest.mark.parametrize("n_features", [4, 19])
+@pytest.mark.parametrize("missing", [0.0, 0.1])
+def test_the_slopes_are_what_the_moments_give(n_features, missing):
+    X, y = words(150, length=(30, 90))
+    random = np.random.default_rng(0)
+    mixing = random.normal(size=(4, n_features))
+    X = [x @ mixing + random.normal(size=(len(x), n_features)) for x in X]
+    classifier = BMMClassifier(3, 5, criterion="ml", **LINKED, **SETTLED).fit(X, y)
+    X = [np.where(random.random(x.shape) < missing, np.nan, x) for x in X]
+    model, corpus = engine_view(
+        classifier, X, (y + 1) % 3, random.uniform(1, 2, len(y))
+    )
+    states, sums = model.states, gather(model, corpus, Workers(), slopes=True).states
+    moments = states.moments(gather(model, corpus, Workers()).states)
+    expected = np.delete(np.vecdot(moments, states.residual_rows[..., None, :]), 1, -1)
+    expected /= np.sqrt(2 * states.covariances)[..., None]
+    found = sums[..., 1:].reshape(*states.weights.shape, -1, n_features).mT
+    assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)
+
+
+def test_huge_weights_do_not_overflow_the_slopes():
+    X, y = words()
+    model = GMMHMMClassifier(2, 1, criterion="ml", **SETTLED).fit(X, y)
+    model, corpus = engine_view(model, X, y, np.full(len(y), 1e40))
+    statistics = gather(model, corpus, Workers()).states
+    objective = discriminative._Objective(
+        model, statistics, corpus, Workers(), "mmi", "forward"
+    )
+    assert np.isfinite(objective.slope(objective.origin)).all()
+
+
+def test_far_classes_keep_most_of_their_likelihood():
+    random, y = np.random.default_rng(0), np.arange(400) < 3
+    X = random.normal(size=(400, 20, 2)) + 30 * y[:, None, None]
+    plain, trained = (
+        GMMHMMClassifier(2, 1, criterion=name, **SETTLED).fit(X, y).log_likelihood(X)
+        for name in ("ml", "mmi")
+    )
+    assert (plain - trained)[~y, 0].mean() / X[0].size < 2
+
+
+def test_auto_tol_ends_em_with_links_sooner_and_a_number_is_kept():
+    X, y = words(90)
+    random = np.random.default_rng(0)
+    X = [np.tile(x, 8) + random.normal(size=(len(x), 32)) for x in X]
+    auto, given = (
+        np.diff(BMMClassifier(3, 4, tol=tol, **LINKED, **SETTLED).fit(X, y).history_)
+        for tol in ("auto", 0.02)
+    )
+    assert given[-1] < 0.02 < auto[-1] < 0.006 * 32 < auto[-2]
+
+
 def test_silence_stays_where_likelihood_put_it():
     X, y = words()
     plain, trained = (

@@ -94,6 +94,22 @@ def test_chains_that_forget_quickly_slowly_or_never(n_states, change, monkeypatc
     assert_the_same_in_stretches(result_of(model).model, corpus, monkeypatch)
 
 
+@pytest.mark.parametrize("algorithm", ["forward", "viterbi"])
+def test_the_matrices_of_ordered_states_leave_nothing_to_put_right(
+    algorithm, monkeypatch
+):
+    random = np.random.default_rng(0)
+    x = random.integers(4, size=40_000) + np.arange(40_000) // 10_000
+    classifier = DiscreteHMMClassifier(4, topology="left-right", order=0).fit([x], [0])
+    model, corpus = engine_view(classifier, [x], np.array([0]))
+    for repair in ("_trace", "_forward"):
+        monkeypatch.delattr(stretches.Stretches, repair)
+    assert stretches.are_long(model, corpus.packed.lengths).all()
+    assert training.gather(model, corpus, Workers(), algorithm).starts[
+        0
+    ] == pytest.approx(1)
+
+
 @pytest.mark.slow
 def test_training_and_alignment_never_hold_frames_times_states():
     n_frames, n_states = 40_000, 250
