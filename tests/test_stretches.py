@@ -110,6 +110,16 @@ def test_the_matrices_of_ordered_states_leave_nothing_to_put_right(
     ] == pytest.approx(1)
 
 
+def test_far_apart_states_leave_no_scores_to_put_right(monkeypatch):
+    means = 30.0 * np.arange(5)[:, None]
+    model = HiddenMarkovModel.from_parameters(
+        None, 0.9 * np.eye(5) + 0.02, means=means, variances=np.ones_like(means)
+    )
+    (x,), (states,) = model.sample(n_frames=40_000, random_state=0)
+    monkeypatch.delattr(stretches.Stretches, "_forward")
+    assert np.mean(model.predict_proba(x).argmax(axis=1) == states) > 0.999
+
+
 @pytest.mark.slow
 def test_training_and_alignment_never_hold_frames_times_states():
     n_frames, n_states = 40_000, 250

@@ -15,7 +15,7 @@ from .task import Task
 _N_FOLDS = 3
 _MOST_WORDS = 32  # of a larger vocabulary; scoring takes time in their square
 # A trial trains on about so many frames, but on several examples of every word.
-_TRAINING_FRAMES, _TRAINING_SYMBOLS = 12_000, 100_000
+_TRAINING_FRAMES, _TRAINING_SYMBOLS = 24_000, 100_000
 _LEAST_EXAMPLES = 10
 _LEAST_PRIOR = 1e-9  # so that a fold always has some weight
 # Folds are used until the held-out sequences are worth so many spread evenly over the
@@ -31,8 +31,11 @@ class Fold(NamedTuple):
     rows: np.ndarray  # where the held-out sequences are in the whole task's corpus
 
 
-def make_folds(task: Task) -> list[Fold]:
-    """Return no folds at all if there are too few examples to hold any out."""
+def make_folds(task: Task, effort: float = 1.0) -> list[Fold]:
+    """Return folds that train on `effort` times the usual frames.
+
+    There are none if there are too few examples to hold any out.
+    """
     seen = np.unique(task.corpus.words)
     words = seen[
         np.unique(np.linspace(0, len(seen) - 1, _MOST_WORDS).round().astype(int))
@@ -53,7 +56,7 @@ def make_folds(task: Task) -> list[Fold]:
         )
         lengths = training.corpus.packed.lengths
         smaller = training.corpus.take(
-            _thinned(training.corpus, round(budget / lengths.mean()))
+            _thinned(training.corpus, round(effort * budget / lengths.mean()))
         )
         kept = _thinned(held_out.corpus, _MOST_HELD_OUT)
         tests, held_rows = (

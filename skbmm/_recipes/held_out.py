@@ -37,8 +37,8 @@ class Trial:
 class HeldOut:
     """Scores choices on a task's folds, each at most once."""
 
-    def __init__(self, task: Task, workers: Workers) -> None:
-        self.folds = make_folds(task)
+    def __init__(self, task: Task, workers: Workers, effort: float = 1.0) -> None:
+        self.folds = make_folds(task, effort)
         self._travelling = [_apart(fold) for fold in self.folds]
         self._workers, self._sizes = workers, log_sizes(task)
         self._scores: dict[tuple[Trial, Choices, int], Scored | None] = {}

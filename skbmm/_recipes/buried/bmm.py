@@ -34,6 +34,8 @@ from .links import Links, Thresholds, choose_links, link_table, own_past
 
 # In bits. On speech, links that help rival words more than this hide what tells them.
 _USUAL_TAU_C = 0.03
+# Of the usual frames in a trial. Ours cost more, and MMI evens out their close choices.
+_EFFORT = 0.5
 _LINKED_TOL = 0.006  # in nats a value
 _OWN_PAST_DETAIL = 0.5  # of the usual states: each can now follow a slope or a bend
 
@@ -79,7 +81,7 @@ class Selection(Immutable):
 def fit_buried(
     task: Task, settings: BuriedSettings, workers: Workers, cache: Cache
 ) -> FittedModel:
-    judge, trial = HeldOut(task, workers), linked_trial(settings)
+    judge, trial = HeldOut(task, workers, _EFFORT), linked_trial(settings)
     choices = _choose(task, judge, trial, settings, workers, cache)
     hmm, links = _hmm_and_links(settings, task, choices, workers, cache)
     return _finish_linked(hmm, links, task, judge, trial, choices, settings, workers)
@@ -92,7 +94,7 @@ def select_links(
     cache: Cache,
     parameters: tuple[dict[str, Any], dict[str, Any]],
 ) -> Selection:
-    judge = HeldOut(task, workers)
+    judge = HeldOut(task, workers, _EFFORT)
     choices = _choose(task, judge, linked_trial(settings), settings, workers, cache)
     hmm, links = _hmm_and_links(settings, task, choices, workers, cache)
     bootstrap = cache(_finish_hmm, (hmm, task, choices, *settings[:2]), workers)
@@ -108,7 +110,7 @@ def _finish_hmm(
     workers: Workers,
 ) -> FittedModel:
     trial = hmm_trial(mixtures, procedure)
-    return finish(hmm, task, HeldOut(task, workers), trial, choices, workers)
+    return finish(hmm, task, HeldOut(task, workers, _EFFORT), trial, choices, workers)
 
 
 def fit_selected(
@@ -122,7 +124,7 @@ def fit_selected(
             "pipeline does."
         )
     hmm = Trained(bootstrap.model, bootstrap.history)
-    judge, trial = HeldOut(task, workers), linked_trial(settings)
+    judge, trial = HeldOut(task, workers, _EFFORT), linked_trial(settings)
     return _finish_linked(
         hmm, selection.links, task, judge, trial, selection.choices, settings, workers
     )
@@ -160,7 +162,7 @@ def _choose_hmm(
     task: Task, mixtures: Mixtures, procedure: Procedure, workers: Workers
 ) -> Choices:
     trial = hmm_trial(mixtures, procedure)
-    return choose_hmm(task, HeldOut(task, workers), trial, mixtures, workers)
+    return choose_hmm(task, HeldOut(task, workers, _EFFORT), trial, mixtures, workers)
 
 
 def _tau_c(settings: BuriedSettings, choices: Choices) -> float:

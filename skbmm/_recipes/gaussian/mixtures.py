@@ -88,4 +88,5 @@ def _split(
         intercepts=intercepts,
         link_weights=states.link_weights[copied],
         covariances=states.covariances[copied],
+        unlinked=None if states.unlinked is None else states.unlinked[:, *copied],
     )
