@@ -7,7 +7,7 @@ import numpy as np
 from .kernels import decoder
 from .model import Model, States
 from .networks import BACKGROUND, Network
-from .packed import Packed
+from .packed import Packed, one_sequence
 from .scoring import score_states
 
 _SCORES_AT_ONCE = 1 << 18  # frames times states, which then stay in the cache
@@ -68,7 +68,7 @@ class RunningSearch:
         self._held = frames[rows.stop - self._n_context :].copy()
         if rows.start == rows.stop:
             return []
-        whole = Packed(frames, np.array([0]), np.array([len(frames)]))
+        whole = one_sequence(frames)
         scores = score_states(self._states, whole)[rows]
         background = score_states(self._broad, whole)[rows, 0]
         if self._has_silence:

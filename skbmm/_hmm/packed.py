@@ -1,6 +1,6 @@
 """The engine's view of sequences: rows of one array."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -100,9 +100,12 @@ class Packed:
         return self.arrays(np.float32, np.float64)
 
 
-def join(parts: list[Packed]) -> Packed:
-    """Return the sequences of several parts, each of whose frames are in order."""
+def one_sequence(frames: np.ndarray) -> Packed:
+    return Packed(frames, np.array([0]), np.array([len(frames)]))
+
+
+def join(parts: Sequence[Packed]) -> Packed:
+    """Return the sequences of several parts, in one new array."""
     lengths = np.concatenate([part.lengths for part in parts])
-    return Packed(
-        np.concatenate([part.values for part in parts]), offsets_of(lengths), lengths
-    )
+    values = np.concatenate([part.frames() for part in parts])
+    return Packed(values, offsets_of(lengths), lengths)

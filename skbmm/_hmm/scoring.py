@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from .corpus import FRAMES_PER_JOB, Corpus
 from .kernels import vectorised
 from .model import ALGORITHMS, Arguments, Model, Purpose, ScoringStates
-from .packed import Packed, offsets_of, split_by_size
+from .packed import Packed, offsets_of, one_sequence, split_by_size
 from .stretches import Stretches, are_long, run_kernel
 from .workers import Workers
 
@@ -191,7 +191,7 @@ class RunningScore:
         n_new = len(values)
         if self._context is not None and len(self._context):
             values = np.concatenate([self._context, values])
-        whole = Packed(values, np.array([0]), np.array([len(values)]))
+        whole = one_sequence(values)
         states, graphs, frames, _, _ = self.model.kernel_arguments(whole)
         context = np.array([[len(values) - n_new, 0]])
         edges = vectorised.Edges(

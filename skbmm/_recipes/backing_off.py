@@ -37,9 +37,7 @@ def with_contexts(
 
     `earlier` holds more n-grams, as `NGrams.spelled` gives them, and their counts.
     """
-    packed = corpus.packed
-    if earlier is not None:
-        packed = join([replace(p, values=p.frames()) for p in (packed, earlier[0])])
+    packed = corpus.packed if earlier is None else join([corpus.packed, earlier[0]])
     ngrams = find_ngrams(packed, model.states.sizes, order)
     check_size(
         8 * model.graphs.n_states * len(ngrams.keys),

@@ -3,10 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from .._data.parameters import check_size
-from .._hmm.emissions.discrete import DiscreteStates
+from .._hmm.emissions.discrete import DiscreteStates, even_states
 from .._hmm.model import Model
 from .._hmm.training import gather
 from .._hmm.workers import Workers
@@ -73,13 +71,12 @@ def _start(
         paths = first_paths.clusters(graphs, corpus, lambda codes: codes.astype(float))
     else:
         paths = first_paths.equal_stretches(graphs, corpus)
-    flat = np.tile(np.repeat(1 / sizes, sizes), (graphs.n_states, 1))
-    states = DiscreteStates(flat, sizes, np.array(alpha or 0.0))
+    states = even_states(sizes, graphs.n_states, alpha or 0.0)
     statistics = gather(Model(graphs, states), corpus, workers, paths=paths)
     counts = statistics.states
     if alpha is None:
         added = pseudo_counts(counts[:, 0], graphs.state_units, sizes)
-        states = DiscreteStates(flat, sizes, added)
+        states = replace(states, alpha=added)
     if choices.is_ergodic:
         # The guess gave each state symbols of its own. EM could not undo that.
         for word in range(graphs.n_words):

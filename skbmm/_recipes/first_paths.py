@@ -79,10 +79,15 @@ def _ward_centres(points: np.ndarray, n_clusters: int) -> np.ndarray:
     return np.array([points[labels == k].mean(axis=0) for k in np.unique(labels)])
 
 
+def places_of(path: np.ndarray, last_node: int | np.ndarray) -> np.ndarray:
+    """Tell from a path between silences: 0 before the word, 1 in it, and 2 after it."""
+    return (path > 0).astype(np.uint8) + (path == last_node)
+
+
 def even_between_silences(graphs: WordGraphs, corpus: Corpus, places: Paths) -> Paths:
     """Share the frames between the silences equally among the word's states.
 
-    A frame's place is 0 before the word, 1 in it, and 2 after it.
+    `places` are as `places_of` gives them.
     """
     paths = []
     for (word, chunk), place in zip(corpus.chunks, places, strict=True):

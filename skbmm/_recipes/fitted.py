@@ -7,20 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from .._data.alphabet import Alphabet
-from .._data.sequences import Sequences
 from .._data.values import Content
 from .._hmm import any_path, scoring
-from .._hmm.immutable import Immutable
 from .._hmm.model import Model, Purpose
 from .._hmm.packed import Packed
 from .._hmm.workers import Workers
 from .calibration import Calibration
+from .encoding import Encoding
 from .stages import History
 from .task import Task
 
 
 @dataclass(frozen=True, eq=False)
-class FittedModel(Immutable):
+class FittedModel(Encoding):
     """The words' models, their labels, and what makes probabilities of their scores."""
 
     model: Model
@@ -38,11 +37,6 @@ class FittedModel(Immutable):
     @property
     def content(self) -> Content:
         return "numbers" if self.alphabet is None else "symbols"
-
-    def encode(self, sequences: Sequences) -> Packed:
-        """Return checked sequences as the engine takes them."""
-        packed = sequences._packed
-        return packed if self.alphabet is None else self.alphabet.encode(packed)
 
     @cached_property
     def _any_path_table(self) -> np.ndarray:

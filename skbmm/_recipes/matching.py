@@ -26,9 +26,8 @@ def fit_noises(model: Model, kinds: Sequence[Packed]) -> States:
     A word that was taught by a take of mere noise gains nothing over these.
     """
     n, workers = len(kinds), Workers()
-    packed = join([Packed(k.frames(), offsets_of(k.lengths), k.lengths) for k in kinds])
     words = np.arange(n).repeat([*map(len, kinds)])
-    corpus = make_corpus(packed, words, np.ones(len(words)), workers)
+    corpus = make_corpus(join(kinds), words, np.ones(len(words)), workers)
     graphs = build_graphs(
         [make_unit("left-right", 1)] * n, [[k] for k in range(n)], False
     )

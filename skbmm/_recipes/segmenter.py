@@ -14,7 +14,7 @@ from .._hmm import networks
 from .._hmm.corpus import Corpus, make_corpus
 from .._hmm.decoding import Search, Span
 from .._hmm.immutable import Immutable
-from .._hmm.packed import Packed, scrambled
+from .._hmm.packed import Packed, one_sequence, scrambled
 from .._hmm.workers import Workers
 from .fitted import FittedModel, Recipe
 from .folds import make_folds
@@ -137,7 +137,7 @@ def _errors(model: Segmenter, runs: Corpus, workers: Workers) -> np.ndarray:
     """Return the share of frames that are wrong at each weight, in the joined runs."""
     runs = runs.take(scrambled(len(runs)))
     truth = runs.words.repeat(runs.packed.lengths)
-    log = Packed(runs.packed.frames(), np.array([0]), np.array([len(truth)]))
+    log = one_sequence(runs.packed.frames())
     errors = []
     for weight in _WEIGHTS:
         (found,) = replace(model, weight=weight).runs(log, workers)

@@ -11,9 +11,10 @@ _BIAS_DEVIATION = 1.0  # expected, in logits for each factor of e in a word's ex
 _LIKE_SIZES = 0.25  # logarithms of numbers of examples, too close to need a bias
 
 
-def log_sizes(task: Task) -> np.ndarray:
+def log_sizes(task: Task, *, weighted: bool = False) -> np.ndarray:
     """Return the logarithm of each word's number of examples, less their mean."""
-    examples = np.bincount(task.corpus.words, minlength=len(task.priors))
+    weights = task.corpus.weights if weighted else None
+    examples = np.bincount(task.corpus.words, weights, len(task.priors))
     sizes = np.log(np.where(examples > 0, examples, examples[examples > 0].min()))
     return sizes - sizes.mean()
 

@@ -47,8 +47,7 @@ class DiscreteStates(Immutable):
         return np.zeros(len(packed))
 
     def broadest(self) -> "DiscreteStates":
-        even = np.repeat(1 / self.sizes, self.sizes)[None]
-        return DiscreteStates(even, self.sizes, np.array(0.0))
+        return even_states(self.sizes, 1, 0.0)
 
     def take(self, states: np.ndarray) -> "DiscreteStates":
         alpha = self.alpha[states] if self.alpha.ndim else self.alpha
@@ -83,3 +82,9 @@ class DiscreteStates(Immutable):
                 draws = random.random_sample(len(at)) * row[-1]
                 codes[at, stream] = offset + row.searchsorted(draws, side="right")
         return codes
+
+
+def even_states(sizes: np.ndarray, n_states: int, alpha: float) -> DiscreteStates:
+    """Return states in which all the symbols of a stream are equally likely."""
+    table = np.tile(np.repeat(1 / sizes, sizes), (n_states, 1))
+    return DiscreteStates(table, sizes, np.array(alpha))

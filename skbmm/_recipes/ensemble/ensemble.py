@@ -14,6 +14,7 @@ from ..lengths import fit_lengths, weigh_lengths
 from ..scaling import Scored, joined
 from ..signals.features import FeatureView, fit_features
 from ..signals.pyramid import fit_gauge
+from ..size_bias import log_sizes
 from ..task import Task
 from ..wild_rates import WildRates, fit_wild_rates
 from .head import Head, fit_head
@@ -133,8 +134,7 @@ def _weighed(
     picks = (np.where(absent, -np.inf, votes)).argmax(axis=2)
 
     # Members favour a word for its many examples. One more vote, by size, undoes that.
-    sizes = np.log(np.bincount(corpus.words, corpus.weights))
-    sizes -= sizes.mean()
+    sizes = log_sizes(task, weighted=True)
     votes.append(np.broadcast_to(sizes[words], absent.shape))
     usual = np.array([_USUAL_HEAD_WEIGHT, *[_USUAL_MEMBER_WEIGHT] * len(held_out), 0.0])
     is_blind = ensemble.wild_rates is None and all(

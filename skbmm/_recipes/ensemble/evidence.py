@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._hmm.packed import Packed, offsets_of, split_by_size
+from ..._hmm.packed import Packed, offsets_of, one_sequence, split_by_size
 from ..._hmm.workers import Workers
 from .ensemble import Ensemble
 
@@ -18,9 +18,7 @@ def evidence(
     """
     length, d = frames.shape
     parts = np.arange(length) * n_parts // length
-    votes = ensemble.votes(Packed(frames, np.array([0]), np.array([length])), workers)[
-        0
-    ]
+    votes = ensemble.votes(one_sequence(frames), workers)[0]
     ranking = np.argsort(-votes - ensemble.offsets, kind="stable")
     rival = next((other for other in ranking if other != word), word)
     cells, losses = np.arange(n_parts * d), []

@@ -66,16 +66,13 @@ def start_gaussian(
 def _find_sounding(
     graphs: WordGraphs, corpus: Corpus, survey: Survey, workers: Workers
 ) -> Paths:
-    """Return each frame's place by a rough model: 0 before, 1 in, 2 after the word."""
+    """Return each frame's place before, in or after its word, by a rough model."""
     paths, plain = first_paths.equal_stretches(graphs, corpus), Mixtures(1, False, None)
     model, _ = along_paths(graphs, corpus, paths, survey, plain, "all", workers)
     model = refined(model, corpus, workers, _PASSES_TO_FIND_SILENCE)
     lasts = np.diff(graphs.node_offsets) - 1
     aligned = zip(corpus.chunks, align(model, corpus, workers), strict=True)
-    return [
-        (path > 0).astype(np.uint8) + (path == lasts[word])
-        for (word, _), path in aligned
-    ]
+    return [first_paths.places_of(path, lasts[word]) for (word, _), path in aligned]
 
 
 def along_paths(

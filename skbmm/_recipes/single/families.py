@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._data.parameters import check_size
 from ..._hmm.corpus import Corpus
-from ..._hmm.emissions.discrete import DiscreteStates
+from ..._hmm.emissions.discrete import even_states
 from ..._hmm.emissions.gaussian.regression import Prior
 from ..._hmm.emissions.gaussian.sharing import Sharing
 from ..._hmm.emissions.gaussian.states import GaussianStates, standard_states
@@ -217,8 +217,7 @@ class Categorical:
             "Training the emission tables",
             "Lower n_states.",
         )
-        flat = np.tile(np.repeat(1 / self.sizes, self.sizes), (graphs.n_states, 1))
-        states = DiscreteStates(flat, self.sizes, np.array(PSEUDO_COUNT))
+        states = even_states(self.sizes, graphs.n_states, PSEUDO_COUNT)
         graphs, counts = _along(graphs, states, corpus, paths, workers)
         # The guess may give a state only some symbols. EM could not undo that.
         overall = counts.sum(axis=0) / counts.sum()

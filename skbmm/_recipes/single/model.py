@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._data.alphabet import Alphabet
-from ..._data.sequences import Sequences
 from ..._data.values import Content
 from ..._hmm import scoring
 from ..._hmm.emissions.poisson import PoissonStates
-from ..._hmm.immutable import Immutable
 from ..._hmm.model import Model, Purpose
 from ..._hmm.packed import Packed
 from ..._hmm.workers import Workers
+from ..encoding import Encoding
 from ..stages import History
 from .families import PSEUDO_COUNT
 
@@ -20,7 +19,7 @@ _IMPOSSIBLE = -1e35  # the kernels' least score of a frame is finite, and under 
 
 
 @dataclass(frozen=True, eq=False)
-class SingleModel(Immutable):
+class SingleModel(Encoding):
     """A model of one word, whose nodes are its states."""
 
     model: Model
@@ -45,10 +44,6 @@ class SingleModel(Immutable):
     def content(self) -> Content:
         return content_of(self.family)
 
-    def encode(self, sequences: Sequences) -> Packed:
-        packed = sequences._packed
-        return packed if self.alphabet is None else self.alphabet.encode(packed)
-
     def log_likelihoods(
         self, packed: Packed, algorithm: str, workers: Workers, *, exact: bool
     ) -> np.ndarray:
@@ -69,9 +64,11 @@ class SingleModel(Immutable):
         if self.alphabet is not None and packed.values.max() >= self.alphabet.unknown:
             least = np.log(PSEUDO_COUNT / self.usual_length)
             return found + least * states.count_wild(packed).sum(axis=1)
-        if self.family == "gaussian" and not exact:
-            return found + states.count_wild(packed) @ np.log(states.scaler.scale)
-        return found
+        if exact or self.family != "gaussian":
+            return found
+        if np.isinf([states.scaler.low, states.scaler.high]).all():
+            return found  # given parameters make no value wild
+        return found + states.count_wild(packed) @ np.log(states.scaler.scale)
 
 
 def corrected(scores: np.ndarray, corrections: np.ndarray) -> np.ndarray:

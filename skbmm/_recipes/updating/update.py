@@ -117,12 +117,9 @@ def _first_paths(
             model, chunk.packed, "viterbi", Purpose.DECIDING, workers
         )
         words = scores.argmax(axis=1)
-        paths = zip(
-            best_paths(model, chunk.packed, words, workers), lasts[words], strict=True
-        )
-        places.append(
-            np.concatenate([(p > 0).astype(np.uint8) + (p == n) for p, n in paths])
-        )
+        paths = best_paths(model, chunk.packed, words, workers)
+        last_nodes = lasts[words].repeat(chunk.packed.lengths)
+        places.append(first_paths.places_of(np.concatenate(paths), last_nodes))
     return first_paths.even_between_silences(graphs, corpus, places)
 
 
