@@ -67,17 +67,13 @@ class Corpus(Immutable):
     def cut(self, size: float) -> "Corpus":
         """Cut each sequence into equal parts, of about `size` frames."""
         counts = np.rint(self.packed.lengths / size).clip(1).astype(int)
-        parts, ranks = (
-            self.take(np.arange(len(self)).repeat(counts)),
-            ranks_within(counts),
-        )
+        parts = self.take(np.arange(len(self)).repeat(counts))
         whole = parts.packed
-        starts, ends = (
-            k * whole.lengths // counts.repeat(counts) for k in (ranks, ranks + 1)
-        )
-        return replace(
-            parts, packed=Packed(whole.values, whole.starts + starts, ends - starts)
-        )
+        ranks, n_parts = ranks_within(counts), counts.repeat(counts)
+        starts = ranks * whole.lengths // n_parts
+        ends = (ranks + 1) * whole.lengths // n_parts
+        packed = Packed(whole.values, whole.starts + starts, ends - starts)
+        return replace(parts, packed=packed)
 
     def about(self, n_frames: int) -> "Corpus":
         """Keep sequences from all over, with about so many frames in all."""
@@ -121,9 +117,8 @@ def make_corpus(
     )
     if not is_repeat.any():
         return corpus
-    for part, chunk in corpus.packed.take(
-        suspects := np.flatnonzero(is_repeat)
-    ).chunks():
+    suspects = np.flatnonzero(is_repeat)
+    for part, chunk in corpus.packed.take(suspects).chunks():
         both = np.concatenate([suspects[part], suspects[part] - 1])
         values, starts, _ = corpus.packed.take(both).floats()
         is_repeat[suspects[part]] = frames.equal_pairs(

@@ -182,11 +182,9 @@ class WordGraphs(Immutable):
         (sources, targets), n_nodes = self._arc_ends, len(self.states)
         frames = start_counts + np.bincount(targets, arc_counts, n_nodes)
         stayed = np.bincount(sources, arc_counts * ~self._is_silent[targets], n_nodes)
-        left, stayed = PSEUDO_COUNT + np.array(
-            [
-                np.bincount(self.states, n * self.is_last, self.n_states)
-                for n in (np.maximum(frames - stayed, 0), stayed)
-            ]
+        left, stayed = (
+            PSEUDO_COUNT + np.bincount(self.states, n * self.is_last, self.n_states)
+            for n in (np.maximum(frames - stayed, 0), stayed)
         )
         return left, left + stayed
 
@@ -258,7 +256,8 @@ def graph_of(start: np.ndarray, transitions: np.ndarray, end: np.ndarray) -> Wor
     """Return the one word with these `matrices`. Their zeros stay so in training."""
     moves, entries = np.nonzero(transitions), np.flatnonzero(start)
     unit = Unit(len(start), moves[0], moves[1], entries, np.flatnonzero(end))
-    graphs, ((placed,), _) = build_graphs([unit], [[0]], False), _place([unit])
+    graphs = build_graphs([unit], [[0]], silence=False)
+    (placed,), _ = _place([unit])
     choices = graphs.choices.copy()
     choices[placed.moves], choices[placed.enter] = transitions[moves], start[entries]
     return replace(graphs, choices=choices)

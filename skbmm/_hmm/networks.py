@@ -53,8 +53,14 @@ class Place(NamedTuple):
     target: int
 
 
-_FREE, _FIRST = np.zeros(1), np.zeros(1, dtype=np.int64)
-_BACKGROUND_PIECE = Piece(_FIRST + BACKGROUND, _FREE, _FREE, _FIRST + 1, _FIRST, _FREE)
+_BACKGROUND_PIECE = Piece(  # one node, which costs nothing to enter, stay in or leave
+    states=np.array([BACKGROUND]),
+    starts=np.zeros(1),
+    exits=np.zeros(1),
+    degrees=np.array([1]),
+    sources=np.array([0]),
+    arcs=np.zeros(1),
+)
 
 
 def pieces_of(
@@ -69,9 +75,8 @@ def pieces_of(
         start, _, sources, targets, chances = graphs.arrays(word)
         states, own = graphs.states[graphs.nodes(word)], graphs.own_nodes(word)
         if graphs.silence:
-            is_inner = (np.minimum(sources, targets) >= own.start) & (
-                np.maximum(sources, targets) < own.stop
-            )
+            is_inner = np.minimum(sources, targets) >= own.start
+            is_inner &= np.maximum(sources, targets) < own.stop
             sources, targets = sources[is_inner] - 1, targets[is_inner] - 1
             chances = chances[is_inner]
         exits = (leaving[states] * is_last[graphs.nodes(word)])[own]

@@ -32,9 +32,9 @@ def unevenly(steps: np.ndarray, stride: float) -> np.ndarray:
 
 def spread_evenly(total: int, size: int) -> np.ndarray:
     """Return at most `size` of the numbers under `total`, from all over."""
-    return (
-        np.arange(total) if total <= size else unevenly(np.arange(size), total / size)
-    )
+    if total <= size:
+        return np.arange(total)
+    return unevenly(np.arange(size), total / size)
 
 
 def scrambled(size: int) -> np.ndarray:
@@ -47,7 +47,8 @@ def split_by_size(sizes: np.ndarray, budget: int) -> list[slice]:
     total = int(sizes.sum())
     if total <= budget:
         return [slice(0, len(sizes))]
-    part = offsets_of(sizes) // -(-total // -(-total // budget))
+    n_runs = -(-total // budget)
+    part = offsets_of(sizes) // -(-total // n_runs)
     edges = [0, *(np.flatnonzero(np.diff(part)) + 1).tolist(), len(sizes)]
     return [slice(begin, end) for begin, end in pairwise(edges)]
 

@@ -87,7 +87,8 @@ def _gather(
     is_long = are_long(model, packed.lengths)
     if path is not None or not is_long.any():
         return collect(packed, weights)
-    total, parts = 0.0, list[Any]()
+    total = 0.0
+    parts: list[Any] = []
     if not is_long.all():
         total, parts = collect(packed.take(~is_long), weights[~is_long])
     for k in np.flatnonzero(is_long):

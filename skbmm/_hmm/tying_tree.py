@@ -14,7 +14,7 @@ _MAX_ROUNDS = 8  # of growing and pruning; the number of leaves repeats within a
 _MAX_REASSIGNMENTS = 20  # iterations of 2-means, which settles sooner
 _CANDIDATE_SEEDS = 1024  # codewords searched for the farthest pair, at quadratic cost
 _NO_GAIN = 1e-12  # in bits a frame; less is rounding
-_WEIGHTS = 2.0 ** np.arange(-3, 8)  # the strengths of smoothing to try, in frames
+_STRENGTHS = 2.0 ** np.arange(-3, 8)  # of smoothing to try, in frames
 # A split must gain this many bits for each doubling of its frames, since of so many
 # splits some pass a held-out test by luck.
 _TOLL = 1.5
@@ -94,9 +94,9 @@ def _best_prior(counts: np.ndarray) -> tuple[np.ndarray, float]:
     seen = counts[1 - half, codeword, state] / background[state]
     totals = counts.sum(axis=2)[1 - half, codeword]
     gains = [
-        (counts[found] * np.log2((seen + w) / (totals + w))).sum() for w in _WEIGHTS
+        (counts[found] * np.log2((seen + w) / (totals + w))).sum() for w in _STRENGTHS
     ]
-    return _WEIGHTS[np.argmax(gains)] * background, max(gains)
+    return _STRENGTHS[np.argmax(gains)] * background, max(gains)
 
 
 def _entropy(counts: np.ndarray) -> np.ndarray:

@@ -80,18 +80,12 @@ def _smooth(
     totals, freed = (np.add.reduceat(a, firsts, axis=1) for a in (counts, cuts))
 
     seen = np.nonzero(counts > _LEAST_SEEN)
-    found, expected, of_context = (
-        counts[seen],
-        shorter[seen],
-        (seen[0], owners[seen[1]]),
-    )
+    found, expected = counts[seen], shorter[seen]
+    of_context = seen[0], owners[seen[1]]
     rest = np.maximum(found - 1, 0)
     others = totals[of_context] - found + rest
-    kept = (
-        rest
-        - _cut(rest)
-        + (freed[of_context] - cuts[seen] + _cut(rest)).clip(0) * expected
-    )
+    freed_without = (freed[of_context] - cuts[seen] + _cut(rest)).clip(0)
+    kept = rest - _cut(rest) + freed_without * expected
     fits = [
         (found * np.log((kept + s * expected) / (others + s))).sum() for s in STRENGTHS
     ]

@@ -79,14 +79,8 @@ def calibrate(
 def is_guessing(guesses: np.ndarray, scored: Scored) -> bool:
     """Tell whether the words' mean recall is what luck could give."""
     counts = np.bincount(scored.truth)
-    recall = np.mean(
-        np.bincount(scored.truth, guesses == scored.truth)[counts > 0]
-        / counts[counts > 0]
-    )
-    chance = 1 / len(scored.words)
-    error = np.sqrt(
-        chance * (1 - chance) * np.mean(1 / counts[counts > 0]) / (counts > 0).sum()
-    )
-    return bool(
-        recall < min(chance + _LUCKY_ERRORS * error, (1 + chance) / 2) and chance < 1
-    )
+    hits = np.bincount(scored.truth, guesses == scored.truth)[counts > 0]
+    counts, chance = counts[counts > 0], 1 / len(scored.words)
+    error = np.sqrt(chance * (1 - chance) * np.mean(1 / counts) / len(counts))
+    lucky = min(chance + _LUCKY_ERRORS * error, (1 + chance) / 2)
+    return bool(np.mean(hits / counts) < lucky and chance < 1)

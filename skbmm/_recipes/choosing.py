@@ -43,14 +43,15 @@ def choose(
     if lengths.max() == 1:  # frames have no order
         return ask("pooling", poolings)
     # These are all answers to what a frame's place in time tells, so they compete.
-    sizes = [choices, replace(choices, detail=0.0)][: 1 + (None in layout.n_states)]
-    kinds = sizes[1:] + [replace(size, order=k) for size in sizes for k in orders]
+    one_state = [replace(choices, detail=0.0)] if None in layout.n_states else []
+    kinds = one_state + [
+        replace(size, order=k) for size in [choices, *one_state] for k in orders
+    ]
     if may_be_ergodic(task):
         kinds.append(replace(choices, topology="ergodic"))
     may_be_silent = layout.silence is None and isinstance(choices.topology, str)
-    silent = [replace(choices, silence=True)] * (
-        may_be_silent and not choices.is_ergodic
-    )
+    may_be_silent = may_be_silent and not choices.is_ergodic
+    silent = [replace(choices, silence=True)] if may_be_silent else []
     plain, choices = choices, judge.best(trial, choices, kinds + silent)
     if choices is plain:  # one more state is little to risk, so it needs less proof
         choices = judge.best(trial, choices, silent, n_errors=1.0)
@@ -58,7 +59,8 @@ def choose(
     if None in layout.n_states:
         is_fixed = lengths.min() == lengths.max() <= _LONGEST_LAYOUT
         one_each = is_fixed and not (choices.is_ergodic or choices.silence)
-        before, choices = choices, ask("detail", [*_DETAILS, *[np.inf] * int(one_each)])
+        details = [*_DETAILS, np.inf] if one_each else _DETAILS
+        before, choices = choices, ask("detail", details)
         if choices is not before and orders:
             choices = ask("order", [0, *orders])
     return choices

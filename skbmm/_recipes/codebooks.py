@@ -40,9 +40,8 @@ class Codebooks:
                 codes[rows, stream] = _nearest(block, self.centres[stream])
             if (lost := codes[rows] < 0).any():  # wild values count where no other does
                 scaler, at = self.scaler, np.flatnonzero(lost.any(axis=1))
-                z = ((frames[at] - scaler.center) * scaler.factor).clip(
-                    scaler.low, scaler.high
-                )
+                z = (frames[at] - scaler.center) * scaler.factor
+                z = z.clip(scaler.low, scaler.high)
                 pairs = zip(np.hsplit(z, len(self.centres)), self.centres, strict=True)
                 nearest = np.column_stack([_nearest(*pair) for pair in pairs])
                 codes[rows][at] = np.where(lost[at], nearest, codes[rows][at])
@@ -92,7 +91,7 @@ def _nearest(frames: np.ndarray, centres: np.ndarray) -> np.ndarray:
         frames = np.c_[frames, np.ones(len(frames))]
         centres = np.c_[centres, -(centres**2).sum(axis=1) / 2].T
     # In blocks that stay in the cache: several times as fast as scikit-learn's search.
-    step = _DISTANCES_AT_ONCE // centres.shape[1]
+    step = max(_DISTANCES_AT_ONCE // centres.shape[1], 1)
     blocks = [frames[k : k + step] for k in range(0, len(frames), step)]
     codes = np.concatenate([(block @ centres).argmax(axis=1) for block in blocks])
     return np.where(missing.all(axis=1), -1, codes)

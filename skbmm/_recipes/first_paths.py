@@ -46,28 +46,22 @@ def clusters(
         points = describe(corpus.take(span).sample_frames(max(size, _LEAST_POINTS))[0])
         centres[word] = _ward_centres(points, n_nodes)
     paths = []
-    for (word, chunk), path in zip(
-        corpus.chunks, equal_stretches(graphs, corpus), strict=True
-    ):
-        own, frames = centres[word], chunk.packed.frames()
-        halves = np.vecdot(own, own) / 2
-        nearest = np.concatenate(
-            [
-                (
-                    np.einsum(
-                        "ij,kj->ik", describe(frames[k : k + _FRAMES_AT_ONCE]), own
-                    )
-                    - halves
-                ).argmax(axis=1)
-                for k in range(0, len(frames), _FRAMES_AT_ONCE)
-            ]
-        )
+    stretches = equal_stretches(graphs, corpus)
+    for (word, chunk), path in zip(corpus.chunks, stretches, strict=True):
+        frames = chunk.packed.frames()
+        blocks = np.split(frames, range(_FRAMES_AT_ONCE, len(frames), _FRAMES_AT_ONCE))
+        nearest = np.concatenate([_nearest(describe(b), centres[word]) for b in blocks])
         last = np.diff(graphs.node_offsets)[word] - 1
         is_silent = graphs.silence & ((path == 0) | (path == last))
         paths.append(
             np.where(is_silent, path, graphs.silence + nearest).astype(path.dtype)
         )
     return paths
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    products = np.einsum("ij,kj->ik", points, centres)
+    return (products - np.vecdot(centres, centres) / 2).argmax(axis=1)
 
 
 def _ward_centres(points: np.ndarray, n_clusters: int) -> np.ndarray:

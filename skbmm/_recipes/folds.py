@@ -37,9 +37,8 @@ def make_folds(task: Task, effort: float = 1.0) -> list[Fold]:
     There are none if there are too few examples to hold any out.
     """
     seen = np.unique(task.corpus.words)
-    words = seen[
-        np.unique(np.linspace(0, len(seen) - 1, _MOST_WORDS).round().astype(int))
-    ]
+    picks = np.linspace(0, len(seen) - 1, _MOST_WORDS).round().astype(int)
+    words = seen[np.unique(picks)]
     rows = np.flatnonzero(np.isin(task.corpus.words, words))
     task = task.only(words)
     corpus, places = task.corpus, _deal(task.corpus)
@@ -54,30 +53,19 @@ def make_folds(task: Task, effort: float = 1.0) -> list[Fold]:
             replace(task, corpus=corpus.take(part)).only(trained)
             for part in (~is_held, is_held)
         )
-        lengths = training.corpus.packed.lengths
-        smaller = training.corpus.take(
-            _thinned(training.corpus, round(effort * budget / lengths.mean()))
-        )
+        size = round(effort * budget / training.corpus.packed.lengths.mean())
+        smaller = training.corpus.take(_thinned(training.corpus, size))
+        training = replace(training, corpus=smaller)
         kept = _thinned(held_out.corpus, _MOST_HELD_OUT)
-        tests, held_rows = (
-            held_out.corpus.take(kept),
-            rows[is_held & np.isin(corpus.words, trained)],
-        )
+        tests = held_out.corpus.take(kept)
+        held_rows = rows[is_held & np.isin(corpus.words, trained)]
         # Each word counts as often as it is expected to occur.
         shares = (training.priors + _LEAST_PRIOR)[tests.words]
         totals = np.bincount(tests.words, tests.weights)[tests.words]
         tests = replace(tests, weights=tests.weights * shares / totals * len(tests))
-        folds.append(
-            Fold(
-                replace(training, corpus=smaller),
-                tests,
-                words[trained],
-                held_rows[kept],
-            )
-        )
-        counts = np.unique_counts(
-            np.concatenate([f.words[f.held_out.words] for f in folds])
-        ).counts
+        folds.append(Fold(training, tests, words[trained], held_rows[kept]))
+        tested = np.concatenate([f.words[f.held_out.words] for f in folds])
+        counts = np.unique_counts(tested).counts
         if len(counts) / np.mean(1 / counts) >= _ENOUGH_HELD_OUT:
             break
     return folds

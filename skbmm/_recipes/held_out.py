@@ -81,11 +81,10 @@ class HeldOut:
             ]
             if len(alive) == 1:
                 return leader
-        if usual in table and not (
-            leader in table and is_lower(table[leader], table[usual], n_errors)
-        ):
-            return usual
-        return leader
+        if usual not in table:
+            return leader
+        is_clear = leader in table and is_lower(table[leader], table[usual], n_errors)
+        return leader if is_clear else usual
 
     def _losses(
         self, trial: Trial, entrants: list[Choices], n_folds: int
@@ -163,6 +162,5 @@ def is_lower(
 ) -> bool:
     """Tell whether losses are clearly lower than others on the same sequences."""
     gains = others - losses
-    return bool(
-        gains.mean() > max(n_errors * gains.std() / len(gains) ** 0.5, _LEAST_GAIN)
-    )
+    luck = n_errors * gains.std() / len(gains) ** 0.5
+    return bool(gains.mean() > max(luck, _LEAST_GAIN))

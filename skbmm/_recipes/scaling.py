@@ -74,9 +74,8 @@ def log_losses(scored: Scored, offsets: np.ndarray) -> tuple[np.ndarray, np.ndar
     highest = np.sqrt(scored.lengths.max())
     lowest = _FLAT_LOGIT / max(gaps.max(where=np.isfinite(gaps), initial=0), 1.0)
     scales = np.geomspace(lowest, highest, _N_SCALES)
-    own = normalise(logits(scored, scales[:, None]) + offsets)[
-        :, np.arange(len(scored.truth)), scored.truth
-    ]
+    logs = normalise(logits(scored, scales[:, None]) + offsets)
+    own = logs[:, np.arange(len(scored.truth)), scored.truth]
     return scales, -(own * scored.weights).sum(axis=1)
 
 

@@ -23,7 +23,7 @@ from .task import Task
 
 _CUTS = 32, 8, 1  # parts of a typical run, from the cheapest to train
 _SHORTEST_PART = 8  # frames
-_WEIGHTS = np.geomspace(1, 1024, 11)
+_WEIGHTS = np.geomspace(1, 1024, 11)  # tried, for `Segmenter.weight`
 # Coarser parts must leave only this share of the held-out errors, and a point less.
 _CLEARLY_FEWER, _POINT = 0.8, 0.01
 # Too low a weight costs little. Past some weight, whole runs are swallowed, and sooner
@@ -49,7 +49,7 @@ class Segmenter(Immutable):
 
     def runs(self, packed: Packed, workers: Workers) -> list[list[Span]]:
         """Return the runs of one class that make up each sequence."""
-        # Like a toss for whether to change at all, or two classes could swap for free.
+        # Halved, or two classes that always alternate could swap for free.
         entries = self.weight * np.log(self.chances / 2)
         entries[1:] += np.log1p(-self.repeats)[:, None]
         with np.errstate(divide="ignore"):
@@ -57,9 +57,8 @@ class Segmenter(Immutable):
         np.fill_diagonal(entries[1:], staying)
         network = networks.word_chain(pieces_of(self.fitted), entries)
         beam = BEAM * self.weight - entries.min()
-        search = Search(
-            self.fitted.model, network, beam, patience_for(self.fitted) * max(_CUTS)
-        )
+        patience = patience_for(self.fitted) * max(_CUTS)
+        search = Search(self.fitted.model, network, beam, patience)
         return [*map(_merged, find_spans(search, packed, workers))]
 
 
@@ -76,9 +75,8 @@ def count_successions(
 ) -> np.ndarray:
     """Return `Segmenter.counts`. Unlabelled frames hide what came before a run."""
     is_first = np.diff(runs.owners, prepend=-1) > 0
-    follows = ~is_first & (
-        runs.starts == np.roll(runs.starts + runs.sequences.lengths, 1)
-    )
+    previous_ends = np.roll(runs.starts + runs.sequences.lengths, 1)
+    follows = ~is_first & (runs.starts == previous_ends)
     counts, known = np.zeros((1 + n_words, n_words)), is_first | follows
     before = np.where(follows, 1 + np.roll(words, 1), 0)
     np.add.at(counts, (before[known], words[known]), weights[known])

@@ -45,9 +45,8 @@ def _bias_per_size(scored: Scored, sizes: np.ndarray) -> float:
 
     def best(slope: float) -> tuple[float, float]:
         scales, losses = scaling.log_losses(scored, slope * shifts)
-        return losses.min() + (slope / _BIAS_DEVIATION) ** 2 / 2, scales[
-            losses.argmin()
-        ]
+        penalty = (slope / _BIAS_DEVIATION) ** 2 / 2
+        return losses.min() + penalty, scales[losses.argmin()]
 
     bounds = -5 * _BIAS_DEVIATION, 5 * _BIAS_DEVIATION
     slope = minimize_scalar(

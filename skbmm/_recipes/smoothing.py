@@ -40,11 +40,8 @@ def _leaning(counts: np.ndarray, parents: np.ndarray, pools: np.ndarray) -> np.n
     and predicted with the parent less that whole row. A pool of rows shares a strength.
     """
     rows, _ = seen = np.nonzero(counts)
-    found, one, rest = (
-        counts[seen],
-        np.minimum(counts[seen], 1),
-        (parents - counts).clip(1e-12),
-    )
+    found, rest = counts[seen], (parents - counts).clip(1e-12)
+    one = np.minimum(found, 1)
     expected = rest[seen] / rest.sum(axis=1)[rows]
     others = counts.sum(axis=1)[rows] - one
     fits = [

@@ -107,9 +107,8 @@ def _grown(
     while True:
         with np.errstate(over="ignore"):
             width = np.maximum(stride * (high - low), rounding)
-            near = (values >= (low - width)[:, None]) & (
-                values <= (high + width)[:, None]
-            )
+            near = values >= (low - width)[:, None]
+            near &= values <= (high + width)[:, None]
         wider = (
             np.minimum(low, values.min(axis=1, where=near, initial=np.inf)),
             np.maximum(high, values.max(axis=1, where=near, initial=-np.inf)),

@@ -81,13 +81,9 @@ def _tied(untied: FittedModel, mappings: list[np.ndarray]) -> FittedModel:
         [m + k for m, k in zip(mappings, offsets_of(sizes), strict=True)]
     )
     states = untied.model.states
-    probabilities, alpha = tables = np.zeros(
-        (2, len(states.probabilities), sizes.sum())
-    )
-    for table, members in zip(
-        tables, (states.probabilities, states.alpha), strict=True
-    ):
-        np.add.at(table.T, columns, members.T)
+    probabilities, alpha = np.zeros((2, len(states.probabilities), sizes.sum()))
+    np.add.at(probabilities.T, columns, states.probabilities.T)
+    np.add.at(alpha.T, columns, states.alpha.T)
     states = replace(states, probabilities=probabilities, sizes=sizes, alpha=alpha)
     return replace(
         untied,

@@ -66,15 +66,12 @@ class ContextStates(DiscreteStates):
         starts, firsts = offsets_of(lengths), offsets_of(self.sizes)
         for t in range(lengths.max()):
             rows = starts[lengths > t] + t
-            for stream, (first, size) in enumerate(
-                zip(firsts, self.sizes, strict=True)
-            ):
+            for stream, size in enumerate(self.sizes):
                 odds = self._next(codes[:, stream], rows, t, stream, states[rows])
                 totals = odds.cumsum(axis=1)
                 drawn = random.random_sample((len(rows), 1)) * totals[:, -1:]
-                codes[rows, stream] = first + (totals <= drawn).sum(axis=1).clip(
-                    max=size - 1
-                )
+                symbols = (totals <= drawn).sum(axis=1).clip(max=size - 1)
+                codes[rows, stream] = firsts[stream] + symbols
         return codes
 
     def _next(
@@ -92,18 +89,15 @@ class ContextStates(DiscreteStates):
         contexts, alive = np.full(len(rows), stream), np.arange(len(rows))
         for lag in range(1, min(ngrams.order, t + 1) + 1):
             earlier = codes[rows[alive] - lag] if lag <= t else ngrams.base - 1
-            contexts, found = search(
-                ngrams.context_keys, contexts * ngrams.base + earlier
-            )
+            keys = contexts * ngrams.base + earlier
+            contexts, found = search(ngrams.context_keys, keys)
             contexts, alive = contexts[found], alive[found]
             odds[alive] *= self.backoffs[states[alive], contexts, None]
-            grams, found = search(
-                ngrams.keys, contexts[:, None] * ngrams.base + symbols
-            )
+            keys = contexts[:, None] * ngrams.base + symbols
+            grams, found = search(ngrams.keys, keys)
             row, column = np.nonzero(found)
-            odds[alive[row], column] = self.longer[
-                states[alive[row]], grams[found] - ngrams.n_symbols
-            ]
+            longer = grams[found] - ngrams.n_symbols
+            odds[alive[row], column] = self.longer[states[alive[row]], longer]
         return odds
 
 

@@ -74,11 +74,10 @@ class DiscreteStates(Immutable):
         codes = np.empty((len(states), len(self.sizes)), dtype=np.intp)
         order = np.argsort(states, kind="stable")
         used, firsts = np.unique(states[order], return_index=True)
+        places = np.split(order, firsts[1:])
         tables = zip(self.streams(used), offsets_of(self.sizes), strict=True)
         for stream, (table, offset) in enumerate(tables):
-            for row, at in zip(
-                table.cumsum(axis=1), np.split(order, firsts[1:]), strict=True
-            ):
+            for row, at in zip(table.cumsum(axis=1), places, strict=True):
                 draws = random.random_sample(len(at)) * row[-1]
                 codes[at, stream] = offset + row.searchsorted(draws, side="right")
         return codes

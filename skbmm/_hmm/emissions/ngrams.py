@@ -120,9 +120,8 @@ def find_ngrams(packed: Packed, sizes: np.ndarray, order: int) -> NGrams:
     contexts = at[1]
     for lag in range(1, order + 1):
         earlier = _earlier(codes, times, at, lag, base)
-        kept = (times[at[0]] >= lag - 1) & (
-            (earlier < n_symbols) | (earlier == base - 1)
-        )
+        is_known = (earlier < n_symbols) | (earlier == base - 1)  # or the start
+        kept = is_known & (times[at[0]] >= lag - 1)
         at = at[0][kept], at[1][kept]
         distinct, contexts = np.unique(
             (contexts * base + earlier)[kept], return_inverse=True

@@ -49,9 +49,8 @@ class PoissonStates(Immutable):
         return replace(self, rates=rates)
 
     def log_prior(self) -> float:
-        return _PSEUDO_FRAMES * float(
-            (xlogy(self.usual, self.rates) - self.rates).sum()
-        )
+        logs = xlogy(self.usual, self.rates) - self.rates
+        return _PSEUDO_FRAMES * float(logs.sum())
 
     def n_parameters(self) -> int:
         return self.rates.size

@@ -36,7 +36,7 @@ from .links import Links, Thresholds, choose_links, link_table, own_past
 _USUAL_TAU_C = 0.03
 # Of the usual frames in a trial. Ours cost more, and MMI evens out their close choices.
 _EFFORT = 0.5
-_LINKED_TOL = 0.006  # in nats a value
+_LINKED_TOL = 0.006  # in nats a value: the least gain for which hasty EM goes on
 _OWN_PAST_DETAIL = 0.5  # of the usual states: each can now follow a slope or a bend
 
 
@@ -69,13 +69,9 @@ class Selection(Immutable):
         return np.unique(pairs, axis=0)
 
     def table(self) -> np.recarray:
-        bootstrap, is_shared = (
-            self.bootstrap,
-            self.hmm_parameters["lexicon"] is not None,
-        )
-        return link_table(
-            self.links, bootstrap.model.graphs, bootstrap.units, is_shared
-        )
+        graphs, units = self.bootstrap.model.graphs, self.bootstrap.units
+        is_shared = self.hmm_parameters["lexicon"] is not None
+        return link_table(self.links, graphs, units, is_shared)
 
 
 def fit_buried(
@@ -141,16 +137,14 @@ def _choose(
     """Settle the HMM by itself, which is cheap, and then the kind of its links."""
     rules = settings.rules
     choices = cache(_choose_hmm, (task, settings.mixtures, settings.bootstrap), workers)
-    can_look_back = min(
-        rules.n_links, rules.max_lag, task.corpus.packed.lengths.max() - 1
-    )
+    can_look_back = rules.n_links > 0 and _window(task, rules)[0] > 0
     if rules.tau_c is not None or not can_look_back:
         return choices
     # What is left after a signal's own past has a shape of its own, so the HMM's
     # choices do not carry over.
     plain = replace(task.layout.plain_choices, trust_all=choices.trust_all)
     own = replace(plain, detail=_OWN_PAST_DETAIL, pooling="state", autoregressive=True)
-    kinds = [own, replace(own, topology="ergodic")][: 1 + may_be_ergodic(task)]
+    kinds = [own, replace(own, topology="ergodic")] if may_be_ergodic(task) else [own]
     if choices.is_ergodic and may_be_ergodic(task):
         # Links often give an ordered model what a plain HMM gained by having no order.
         choices, kinds = plain, [choices, *kinds]

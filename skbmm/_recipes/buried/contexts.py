@@ -30,10 +30,8 @@ def with_context_classes(
     sample = replace(sample, words=np.zeros_like(sample.words))
     graphs = build_graphs([make_unit("left-right", 1)], [[0]], silence=False)
     clusters = Mixtures(n_classes, full=False, floor=_LEAST_VARIANCE)
-    paths, scale = (
-        equal_stretches(graphs, sample),
-        Survey(states.scaler, np.empty(0), 0.0, False),
-    )
+    paths = equal_stretches(graphs, sample)
+    scale = Survey(states.scaler, steps=np.empty(0), roughness=0.0, has_wild=False)
     gate, counts = along_paths(graphs, sample, paths, scale, clusters, "all", workers)
     gate = grow_mixtures(
         gate, counts, sample, workers, scale, clusters, "all", "forward"

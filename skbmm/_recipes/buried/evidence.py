@@ -20,9 +20,7 @@ _VALUES_PER_WORD = 1 << 21
 _MOST_CANDIDATES_IN_PAIRS = 128  # beyond this, they cost more than the HMM did
 _WINDOWS_AT_ONCE = 2048  # a block that BLAS multiplies at full speed
 _LEAST_VARIANCE = 1e-9  # of a standardised value; less is rounding
-_LEAST_UNEXPLAINED = (
-    1e-6  # of a variance, so that a copy has 10 bits and not infinitely many
-)
+_LEAST_UNEXPLAINED = 1e-6  # of a variance, so that a copy has only 10 bits
 
 
 @dataclass(frozen=True, eq=False)

@@ -92,10 +92,8 @@ def choose_links(
     noise = (debias * evidence.noise).astype(np.float32)[:, None, None]
     information = evidence.information - noise
     np.maximum(information, 0, out=information)
-    units = graphs.state_units
-    groups = (
-        np.arange(n_states) if isinstance(rivals, str) and rivals == "all" else units
-    )
+    is_by_state = isinstance(rivals, str) and rivals == "all"
+    groups = np.arange(n_states) if is_by_state else graphs.state_units
     rival_information = _rival_information(
         information, evidence.occupancy, groups, rivals
     )
@@ -119,10 +117,8 @@ def choose_links(
             # Rounded, so that a tie is not broken by the features' units.
             best = np.where(open_, utility.round(6), -np.inf).argmax(axis=2)
             state, feature = np.nonzero(open_.any(axis=2))
-            at, chosen = (
-                (begin + state, feature, k),
-                (state, feature, best[state, feature]),
-            )
+            at = begin + state, feature, k
+            chosen = state, feature, best[state, feature]
             links.parents[at], links.lags[at] = parents[chosen[2]], lags[chosen[2]]
             links.utility[at], links.information[at] = utility[chosen], own[chosen]
             open_[chosen] = False

@@ -31,23 +31,21 @@ class Lens:
     dictionary: Dictionary
 
     def statistics(self, packed: Packed) -> tuple[np.ndarray, np.ndarray]:
-        ranked = (
-            packed.values
-            if self.quantiles is None
-            else self.quantiles.apply(packed.values)
-        )
-        return self.dictionary.statistics(
-            replace(packed, values=_narrowed(ranked, self.components))
-        )
+        frames = _narrowed(_ranked(packed.values, self.quantiles), self.components)
+        return self.dictionary.statistics(replace(packed, values=frames))
+
+
+def _ranked(frames: np.ndarray, quantiles: Quantiles | None) -> np.ndarray:
+    return frames if quantiles is None else quantiles.apply(frames)
 
 
 def _narrowed(frames: np.ndarray, components: np.ndarray | None) -> np.ndarray:
     return frames if components is None else np.nan_to_num(frames) @ components
 
 
-def _fit_lens(is_ranked: bool, packed: Packed) -> Lens:
+def _fit_lens(packed: Packed, *, is_ranked: bool = False) -> Lens:
     quantiles = None if is_ranked else fit_quantiles(packed.values)
-    frames = packed.values if quantiles is None else quantiles.apply(packed.values)
+    frames = _ranked(packed.values, quantiles)
     components = None
     if frames.shape[1] > _WIDEST_FRAME:
         known = np.nan_to_num(frames)
@@ -87,6 +85,7 @@ def fit_describer(corpus: Corpus, view: FeatureView) -> Describer:
     steps, shapes = [], []
     for level in range(count_levels(corpus, _COARSEST_SHARE, _MOST_LEVELS)):
         plain, shaped = patches(pyramid, level, stride)
-        steps.append(_fit_lens(False, plain))
-        shapes.append(_fit_lens(False, shaped))
-    return Describer(stride, steps, shapes, _fit_lens(True, view.describe(pyramid)))
+        steps.append(_fit_lens(plain))
+        shapes.append(_fit_lens(shaped))
+    features = _fit_lens(view.describe(pyramid), is_ranked=True)
+    return Describer(stride, steps, shapes, features)

@@ -24,7 +24,7 @@ from .stacking import stack
 HEAD = "linear head"
 # The weights that most data end up with. A vote of 1 is a clear one.
 _USUAL_HEAD_WEIGHT, _USUAL_MEMBER_WEIGHT = 6.0, 0.4
-_BLIND_SHARE = 0.1
+_BLIND_SHARE = 0.1  # of those, where no voter does better than guessing
 _LEAST_LOG_PRIOR = -30.0  # stands in for a prior of zero while weighing
 
 
@@ -107,7 +107,7 @@ def _fit_view_and_head(
         head, outputs = fit_head(corpus, view, n_words, workers)
         fits.append((view, head, outputs))
         losses.append(1.0 * (outputs.argmax(axis=1) != corpus.words))
-    return fits[is_lower(losses[-1], losses[0])]
+    return fits[-1] if is_lower(losses[-1], losses[0]) else fits[0]
 
 
 def _weighed(
@@ -131,15 +131,14 @@ def _weighed(
     weigh_lengths(
         fixed, lengths, ensemble.log_lengths[:, words], ensemble.length_weight
     )
-    picks = (np.where(absent, -np.inf, votes)).argmax(axis=2)
+    picks = np.where(absent, -np.inf, votes).argmax(axis=2)
 
     # Members favour a word for its many examples. One more vote, by size, undoes that.
     sizes = log_sizes(task, weighted=True)
     votes.append(np.broadcast_to(sizes[words], absent.shape))
     usual = np.array([_USUAL_HEAD_WEIGHT, *[_USUAL_MEMBER_WEIGHT] * len(held_out), 0.0])
-    is_blind = ensemble.wild_rates is None and all(
-        is_guessing(p, scored) for p in picks
-    )
+    all_guess = all(is_guessing(guesses, scored) for guesses in picks)
+    is_blind = all_guess and ensemble.wild_rates is None
     if is_blind:  # then these are not the usual data
         usual *= _BLIND_SHARE
     priors = ensemble.offsets[words].clip(_LEAST_LOG_PRIOR)

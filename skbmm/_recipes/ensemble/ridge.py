@@ -40,15 +40,14 @@ def fit_ridge(
     center, shares = (np.average(a, axis=0, weights=weights) for a in (points, targets))
     design, wanted = (points - center) * roots, (targets - shares) * roots
     values, axes = np.linalg.eigh(design.T @ design)
+    values = values.clip(0)
     rotated, members = design @ axes, _members(groups)
     pulls = rotated.T @ wanted
 
     def held_out(penalty: float) -> np.ndarray:
         # H is `half` times its transpose. The last column is the intercept's.
-        half = np.c_[
-            rotated / np.sqrt(values.clip(0) + penalty), roots / len(roots) ** 0.5
-        ]
-        residuals = wanted - rotated @ (pulls / (values.clip(0) + penalty)[:, None])
+        half = np.c_[rotated / np.sqrt(values + penalty), roots / len(roots) ** 0.5]
+        residuals = wanted - rotated @ (pulls / (values + penalty)[:, None])
         result = residuals / np.maximum(1 - np.vecdot(half, half), 1e-12)[:, None]
         for rows in members:
             result[rows] = _without(half[rows], residuals[rows])
@@ -57,12 +56,8 @@ def fit_ridge(
     can_hold_out = len(np.unique(groups)) > n_words or len(members) > 1
     tried = {p: held_out(p) for p in (_PENALTIES if can_hold_out else [_PLAIN_PENALTY])}
     penalty = min(tried, key=lambda p: (tried[p] ** 2).sum())
-    coefficients = axes @ (pulls / (values.clip(0) + penalty)[:, None])
-    return (
-        coefficients,
-        -center @ coefficients,
-        (wanted - tried[penalty]) / roots,
-    )
+    coefficients = axes @ (pulls / (values + penalty)[:, None])
+    return coefficients, -center @ coefficients, (wanted - tried[penalty]) / roots
 
 
 def _members(groups: np.ndarray) -> list[np.ndarray]:
@@ -77,6 +72,5 @@ def _without(half: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     n, k = half.shape
     if n <= k:
         return np.linalg.solve(np.eye(n) - half @ half.T, residuals)
-    return residuals + half @ np.linalg.solve(
-        np.eye(k) - half.T @ half, half.T @ residuals
-    )
+    inner = np.linalg.solve(np.eye(k) - half.T @ half, half.T @ residuals)
+    return residuals + half @ inner

@@ -28,10 +28,8 @@ def stack(
         logs = normalise(np.einsum("m,mij->ij", mix, votes) + offsets)
         misses = np.exp(logs)
         misses[rows, truth] -= 1
-        value = (
-            -np.vecdot(weights, logs[rows, truth])
-            + _STIFFNESS * np.sum((mix - usual) ** 2) / 2
-        )
+        penalty = _STIFFNESS * np.sum((mix - usual) ** 2) / 2
+        value = penalty - np.vecdot(weights, logs[rows, truth])
         slope = np.einsum("mij,ij,i->m", votes, misses, weights)
         return value, slope + _STIFFNESS * (mix - usual)
 

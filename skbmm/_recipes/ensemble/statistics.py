@@ -48,10 +48,8 @@ class Dictionary:
         scores = state_scores(self.states, packed, Workers()).values
         d = packed.values.shape[1]
         moments = _moments(packed, _responsibilities(scores, d))
-        counts, means = (
-            moments[..., :1],
-            self.states.intercepts[:, 0, 0].astype(np.float32),
-        )
+        counts = moments[..., :1]
+        means = self.states.intercepts[:, 0, 0].astype(np.float32)
         deviations = np.sqrt(self.states.covariances[:, 0, 0], dtype=np.float32)
         firsts, seconds = moments[..., 1 : 1 + d], moments[..., 1 + d : 1 + 2 * d]
         present = moments[..., 1 + 2 * d :] if moments.shape[-1] > 1 + 2 * d else counts
@@ -60,9 +58,8 @@ class Dictionary:
         firsts -= means * present
         firsts /= deviations
         counts -= np.outer(_PARTS, self.shares)[..., None]
-        fisher = moments[..., : 1 + 2 * d] / np.sqrt(
-            self.shares[:, None], dtype=np.float32
-        )
+        roots = np.sqrt(self.shares[:, None], dtype=np.float32)
+        fisher = moments[..., : 1 + 2 * d] / roots
         # Square roots, so that one long stretch does not outweigh all else.
         fisher = np.copysign(np.sqrt(abs(fisher)), fisher).reshape(len(packed), -1)
         peaks = -np.log(2 * np.pi * self.states.covariances[:, 0, 0]).sum(axis=1) / 2

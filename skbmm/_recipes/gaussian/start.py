@@ -50,11 +50,8 @@ def start_gaussian(
         # Or the first and last states of each word would start, and stay, as silence.
         small = build(replace(choices, detail=1.0), _SOUNDING_GUESS)
         sounding = _find_sounding(small, corpus, survey, workers)
-        share = (
-            sum((places == 1).sum() for places in sounding)
-            / corpus.packed.lengths.sum()
-        )
-        graphs = build(choices, share)
+        n_sounding = sum((places == 1).sum() for places in sounding)
+        graphs = build(choices, n_sounding / corpus.packed.lengths.sum())
         paths = first_paths.even_between_silences(graphs, corpus, sounding)
     else:
         paths = first_paths.equal_stretches(graphs, corpus)

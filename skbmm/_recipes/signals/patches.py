@@ -28,10 +28,8 @@ def patches(pyramid: Pyramid, level: int, stride: float) -> tuple[Packed, Packed
     overall = np.sqrt(squares.sum(axis=1))
     usual = np.repeat(np.add.reduceat(overall, starts) / lengths, lengths)
     shares = steps / (overall + _LEAST_SIZE * usual + 1e-12)[:, None, None]
-    plain, shaped = (
-        np.dstack([middles, steps]),
-        np.dstack([middles, shares, np.sqrt(squares)]),
-    )
+    plain = np.dstack([middles, steps])
+    shaped = np.dstack([middles, shares, np.sqrt(squares)])
     for frames in (plain, shaped):
         pyramid.hide_gaps(frames, level, firsts + times)
     return (

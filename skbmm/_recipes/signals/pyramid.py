@@ -76,9 +76,8 @@ class Pyramid:
     ) -> None:
         """Set NaN in frames of shape (rows, channels, k) where little is known."""
         if self._present:
-            frames[self._climb(self._present, level + 1)[rows] < _LEAST_PRESENT] = (
-                np.nan
-            )
+            present = self._climb(self._present, level + 1)[rows]
+            frames[present < _LEAST_PRESENT] = np.nan
 
     def _climb(self, levels: list[np.ndarray], level: int) -> np.ndarray:
         while len(levels) <= level:

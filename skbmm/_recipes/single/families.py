@@ -30,6 +30,7 @@ _PRIOR_FRAMES, PSEUDO_COUNT = 0.02, 1e-3
 _MOST_SYMBOLS_DESCRIBED = 64  # of a stream; the rarer ones share a column
 _FRAMES_CHECKED = 1 << 16
 _LASTING = 10  # frames in the mean run of far values, which make it a regime
+_BORROWED_SHARE = 0.3  # of its first counts, that a state adds from all states
 _FAR_ROOTS = 5.0  # ten deviations of a count's root
 
 
@@ -50,9 +51,8 @@ def _along(
     graphs: WordGraphs, states: Any, corpus: Corpus, paths: Paths, workers: Workers
 ) -> tuple[WordGraphs, np.ndarray]:
     counts = gather(Model(graphs, states), corpus, workers, paths=paths)
-    return graphs.updated(
-        counts.starts, counts.arcs, FIRST_BLEND / graphs.largest
-    ), counts.states
+    blend = FIRST_BLEND / graphs.largest
+    return graphs.updated(counts.starts, counts.arcs, blend), counts.states
 
 
 @dataclass(frozen=True)
@@ -100,20 +100,8 @@ class Gaussian:
     ) -> Model:
         states = self.blank(graphs.n_states)
         graphs, statistics = _along(graphs, states, corpus, paths, workers)
-        states = self.with_prior(
-            states, states.updated(statistics), states.counts(statistics)
-        )
+        states = _with_prior(states, statistics)
         return Model(graphs, states.updated(statistics))
-
-    def with_prior(
-        self, states: GaussianStates, rough: GaussianStates, counts: np.ndarray
-    ) -> GaussianStates:
-        """Aim the prior at the geometric mean of a rough model's variances."""
-        logs = (counts[..., None] * np.log(rough.variances)).sum(axis=(0, 1, 2))
-        targets = np.tile(np.exp(logs / counts.sum()), (len(counts), 1))
-        return replace(
-            states, prior=Prior(states.prior.floor, targets, _PRIOR_FRAMES, 0.0)
-        )
 
     def grown(self, model: Model, corpus: Corpus, workers: Workers) -> Model:
         if self.mixtures.n_mix == 1:
@@ -124,6 +112,14 @@ class Gaussian:
         return grow_mixtures(
             model, counts, corpus, workers, self.features, mixtures, "state", "forward"
         )
+
+
+def _with_prior(states: GaussianStates, statistics: np.ndarray) -> GaussianStates:
+    """Aim the prior at the geometric mean of the variances in these statistics."""
+    counts, variances = states.counts(statistics), states.updated(statistics).variances
+    logs = (counts[..., None] * np.log(variances)).sum(axis=(0, 1, 2))
+    targets = np.tile(np.exp(logs / counts.sum()), (len(counts), 1))
+    return replace(states, prior=Prior(states.prior.floor, targets, _PRIOR_FRAMES, 0.0))
 
 
 def sharing_for(mixtures: Mixtures, n_states: int) -> Sharing:
@@ -145,9 +141,7 @@ def _is_a_regime(corpus: Corpus, features: Survey) -> bool:
     n_wild = n_continued = n_varied = 0
     for start, length in zip(corpus.packed.starts, corpus.packed.lengths, strict=True):
         for first in range(start, start + length, _FRAMES_CHECKED):
-            x = corpus.packed.values[
-                first : min(first + _FRAMES_CHECKED, start + length)
-            ]
+            x = corpus.packed.values[first : start + length][:_FRAMES_CHECKED]
             is_wild = np.isnan(features.scaler.standardise(x)) & ~np.isnan(x)
             continues = is_wild[1:] & is_wild[:-1]
             n_wild, n_continued = n_wild + is_wild.sum(), n_continued + continues.sum()
@@ -197,9 +191,7 @@ class Categorical:
 
     def describe(self, frames: np.ndarray) -> list[np.ndarray]:
         """A column for each common symbol, and then also those of the next frame."""
-        counts = np.bincount(frames.ravel(), minlength=self.sizes.sum())[
-            : self.sizes.sum()
-        ]
+        counts = np.bincount(frames.ravel(), minlength=self.sizes.sum())
         columns = []
         for codes, first, size in zip(
             frames.T, offsets_of(self.sizes), self.sizes, strict=True
@@ -221,7 +213,8 @@ class Categorical:
         graphs, counts = _along(graphs, states, corpus, paths, workers)
         # The guess may give a state only some symbols. EM could not undo that.
         overall = counts.sum(axis=0) / counts.sum()
-        counts = counts + 0.3 * (counts.sum(axis=(1, 2), keepdims=True) + 1) * overall
+        totals = counts.sum(axis=(1, 2), keepdims=True) + 1
+        counts = counts + _BORROWED_SHARE * totals * overall
         return Model(graphs, states.updated(counts))
 
     def grown(self, model: Model, corpus: Corpus, workers: Workers) -> Model:

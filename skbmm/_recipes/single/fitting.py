@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -35,12 +34,14 @@ from .given import update_the_rest, with_range
 from .model import SingleModel
 from .starts import Guesses
 
-_SAMPLE_FRAMES, _SAMPLE_FRAMES_PER_STATE, _PIECE = 20_000, 500, 500
+_SAMPLE_FRAMES, _SAMPLE_FRAMES_PER_STATE = 20_000, 500  # the larger, for the race
+_SHORTEST_PIECE, _LONGEST_PIECE = 200, 500  # in frames
+_LANES = 16
 # Each round runs so many iterations, and then keeps so many of the models.
 _ROUNDS = (8, 4), (30, 2), (200, 1)
 _TRIAL_TOLERANCE = 1e-5
 _MOST_AUTO_STATES = 32
-_N_PIECES, _HELD_OUT_EVERY = 40, 4
+_N_PIECES, _HELD_OUT_EVERY = 40, 4  # to choose the number of states
 # After so many sizes in a row that are no better, and this share more, none is tried.
 _PATIENCE, _PATIENT_SHARE = 2, 0.25
 
@@ -80,13 +81,9 @@ def fit_single(
     sequences: Sequences, weights: np.ndarray, wishes: Wishes, workers: Workers
 ) -> SingleModel:
     start, packed = wishes.start, sequences._packed.take(weights > 0)
-    alphabet = (
-        start.alphabet
-        if start
-        else find_alphabet(packed)
-        if wishes.family == "categorical"
-        else None
-    )
+    alphabet = start.alphabet if start else None
+    if start is None and wishes.family == "categorical":
+        alphabet = find_alphabet(packed)
     if alphabet is not None:
         packed = alphabet.encode(packed)
         if problem := alphabet.first_unknown(sequences[weights > 0], packed):
@@ -192,7 +189,8 @@ def _distinct(results: list[Training]) -> list[Training]:
 def _sample(plan: Plan, corpus: Corpus, n_states: int) -> Corpus:
     """Return enough frames to tell good starts, in pieces that fill the lanes."""
     if plan.is_ergodic:
-        corpus = corpus.cut(np.clip(corpus.packed.lengths.sum() // 16, 200, _PIECE))
+        size = corpus.packed.lengths.sum() // _LANES
+        corpus = corpus.cut(np.clip(size, _SHORTEST_PIECE, _LONGEST_PIECE))
     return corpus.about(max(_SAMPLE_FRAMES, _SAMPLE_FRAMES_PER_STATE * n_states))
 
 
@@ -206,10 +204,8 @@ def _choose_size(plan: Plan, corpus: Corpus, workers: Workers) -> int:
     guesses = Guesses(training, plan.family, _MOST_AUTO_STATES)
     scores: list[np.ndarray] = []
     best = 0
-    for n_states in count(1):
-        if n_states > min(
-            (best + 1) * (1 + _PATIENT_SHARE) + _PATIENCE, _MOST_AUTO_STATES
-        ):
+    for n_states in range(1, _MOST_AUTO_STATES + 1):
+        if n_states > (best + 1) * (1 + _PATIENT_SHARE) + _PATIENCE:
             break
         model = _race(plan, n_states, training, guesses, workers)
         model = plan.family.grown(model, training, workers)

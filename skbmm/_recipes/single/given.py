@@ -21,17 +21,15 @@ from .families import PSEUDO_COUNT, sharing_for
 from .model import SingleModel
 
 _LEAST_VARIANCE = 1e-12  # of the overall one
-_USUAL_LENGTH = 100
+_USUAL_LENGTH = 100  # in frames, since no data tell
 _EXPECTED = 8.0  # deviations from a state's mean
 _FARTHEST = 1e5  # of its deviations from the centre, which single precision resolves
 
 
 def given_model(given: Mapping[str, Any], mixtures: Mixtures) -> SingleModel:
     """Build a model from parameters that `read_parameters` has checked."""
-    graphs, alphabet = (
-        graph_of(given["start"], given["transitions"], given["end"]),
-        None,
-    )
+    graphs = graph_of(given["start"], given["transitions"], given["end"])
+    alphabet = None
     states: Any
     if "rates" in given:
         states = PoissonStates(given["rates"], given["rates"].mean(axis=0))
@@ -47,11 +45,8 @@ def given_model(given: Mapping[str, Any], mixtures: Mixtures) -> SingleModel:
 
 def _gaussians(given: Mapping[str, Any], mixtures: Mixtures) -> GaussianStates:
     """Standardise the parameters by the states' own overall mean and spread."""
-    weights, intercepts, spreads = (
-        given["weights"],
-        given["intercepts"],
-        given["spreads"],
-    )
+    weights, intercepts = given["weights"], given["intercepts"]
+    spreads = given["spreads"]
     parents, links = given["link_parents"], given["link_weights"]
     variances = np.diagonal(spreads, 0, -2, -1) if mixtures.full else spreads
     # Single precision is finest near the centre, so the narrowest states decide it.
@@ -65,14 +60,10 @@ def _gaussians(given: Mapping[str, Any], mixtures: Mixtures) -> GaussianStates:
         )
     scale = np.sqrt((variances + intercepts**2).mean(axis=(0, 1, 2)))
     everything = np.full(len(scale), np.inf)
+    floor = np.array(mixtures.floor or _LEAST_VARIANCE)
     return GaussianStates(
         Scaler(center, 1 / scale, -everything, everything),
-        Prior(
-            np.array(mixtures.floor or _LEAST_VARIANCE),
-            np.ones((len(weights), len(scale))),
-            0.0,
-            0.0,
-        ),
+        Prior(floor, np.ones((len(weights), len(scale))), strength=0.0, ridge=0.0),
         weights,
         intercepts / scale,
         links * scale[parents][:, None, None] / scale[:, None],
@@ -102,10 +93,8 @@ def update_the_rest(
     fixed: Collection[str], model: Model, statistics: Statistics
 ) -> Model:
     """Run the M step on all but the `fixed` parameters."""
-    graphs, states = (
-        model.graphs.updated(statistics.starts, statistics.arcs),
-        model.states,
-    )
+    graphs = model.graphs.updated(statistics.starts, statistics.arcs)
+    states = model.states
     choices = graphs.choices.copy()
     for name, factors in [
         ("start", graphs.start_factors),
@@ -115,13 +104,11 @@ def update_the_rest(
             choices[factors[factors >= 0]] = model.graphs.choices[factors[factors >= 0]]
     if isinstance(states, GaussianStates):
         new = states.updated(statistics.states, move_means="means" not in fixed)
-        states = replace(
-            new,
-            weights=(states if "weights" in fixed else new).weights,
-            covariances=(
-                states if {"variances", "covariances"} & {*fixed} else new
-            ).covariances,
-        )
+        if "weights" in fixed:
+            new = replace(new, weights=states.weights)
+        if "variances" in fixed or "covariances" in fixed:
+            new = replace(new, covariances=states.covariances)
+        states = new
     elif not {"emissions", "rates"} & {*fixed}:
         states = states.updated(statistics.states)
     return Model(replace(graphs, choices=choices), states)

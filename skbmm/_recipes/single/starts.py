@@ -17,11 +17,8 @@ from ..._hmm.training import Paths
 from .families import Family
 
 _SPANS = 1, 7, 31  # frames
-_POINTS_PER_STATE, _LEAST_POINTS, _MOST_POINTS = (
-    40,
-    600,
-    3000,
-)  # Ward costs their square
+# Points clustered, at a cost that is their square.
+_POINTS_PER_STATE, _LEAST_POINTS, _MOST_POINTS = 40, 600, 3000
 
 
 class Guesses:

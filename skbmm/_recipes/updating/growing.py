@@ -68,6 +68,7 @@ def grow(fitted: FittedModel, task: Task) -> Grown:
 
 
 def places(labels: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Return where each label is among the others, or -1."""
     index = {label: k for k, label in enumerate(among.tolist())}
     return np.array([index.get(label, -1) for label in labels.tolist()])
 
@@ -75,11 +76,14 @@ def places(labels: np.ndarray, among: np.ndarray) -> np.ndarray:
 def _old_places(
     owners: np.ndarray, old_owners: np.ndarray, old_units: np.ndarray
 ) -> np.ndarray:
-    """Find the items of a pool in the old pool. Each is sorted by the items' units."""
+    """Find the items of a pool in the old pool, or give -1 for those of a new unit.
+
+    Each pool is sorted by its `owners`: the items' units, or -1 for an item of none.
+    """
     ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
-    was = np.where(owners < 0, -2, old_units[owners])
-    firsts = np.searchsorted(old_owners, np.maximum(was, -1))
-    return np.where(was == -1, -1, firsts + ranks)
+    was = np.where(owners < 0, -1, old_units[owners])
+    is_new = (owners >= 0) & (was < 0)
+    return np.where(is_new, -1, np.searchsorted(old_owners, was) + ranks)
 
 
 def _topology_of(

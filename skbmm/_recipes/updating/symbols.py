@@ -31,16 +31,12 @@ class SymbolLearner:
         alpha: float | None,
     ) -> None:
         assert fitted.alphabet is not None
-        self._old, self._alpha, self.sources = (
-            fitted.model.states,
-            alpha,
-            grown.old_states,
-        )
+        self._old, self._alpha = fitted.model.states, alpha
+        self.sources = grown.old_states
         self._codes = alphabet.codes_of(fitted.alphabet)
         counts = np.full((len(past), alphabet.unknown), _UNSEEN_COUNT)
-        counts[:, self._codes] = self._old.probabilities[self.sources] * (
-            past[:, None] + 1
-        )
+        chances = self._old.probabilities[self.sources]
+        counts[:, self._codes] = chances * (past[:, None] + 1)
         self.states = DiscreteStates(counts, alphabet.sizes, counts)
         self.states = self.updated(np.zeros_like(counts)[:, None])
 
@@ -51,9 +47,8 @@ class SymbolLearner:
         self, model: Model, corpus: Corpus, paths: Paths, workers: Workers
     ) -> DiscreteStates:
         graphs, states, is_new = model.graphs, self.states, self.sources[:, None] < 0
-        statistics = (
-            gather(model, corpus, workers, paths=paths).states * is_new[:, None]
-        )
+        statistics = gather(model, corpus, workers, paths=paths).states
+        statistics *= is_new[:, None]
         added = self._alpha or pseudo_counts(
             np.where(is_new, statistics[:, 0], states.alpha),
             graphs.state_units,

@@ -27,12 +27,14 @@ from .symbols import SymbolLearner
 # were added keep their full weight, so a long run of small calls forgets little.
 _PAST_PER_EXAMPLE = 4.0
 _ASSUMED_EXAMPLES = 50.0  # a word, where a file of release 0.1.0 does not say
-_N_PASSES = 4
+_N_PASSES = 4  # of EM
 
 
 def examples_of(fitted: FittedModel) -> np.ndarray:
-    """Return three rows: each word's examples, those that it will not forget, and the
-    share of its model that comes from updates.
+    """Return three rows, with a column for each word.
+
+    They hold its examples, those of them that it will not forget, and the share of its
+    model that comes from updates.
     """
     if fitted.examples is not None:
         return fitted.examples
@@ -84,6 +86,9 @@ def update(
             replace(moved, leaving=(left_before + left) / (state_frames + frames)),
             learner.updated(counts.states),
         )
+    links = fitted.links
+    if links is not None:
+        links = _link_table(fitted, task, grown, learner.sources)
     return replace(
         fitted,
         model=learner.finished(model, corpus, workers),
@@ -92,9 +97,7 @@ def update(
         calibration=_calibration(fitted, task, old_words, share, examples),
         examples=examples,
         alphabet=task.alphabet,
-        links=None
-        if fitted.links is None
-        else _link_table(fitted, task, grown, learner.sources),
+        links=links,
     )
 
 
@@ -139,9 +142,8 @@ def _calibration(
         # likelihood that discriminative training gave up, which would favour its word.
         (before, _, relearned), cost = examples_of(fitted), fitted.history.given_up
         order, by_size = np.argsort(before), biases + cost * relearned
-        biases = (
-            np.interp(examples[0], before[order], by_size[order]) - cost * examples[2]
-        )
+        biases = np.interp(examples[0], before[order], by_size[order])
+        biases -= cost * examples[2]
     if rates is not None:
         usual = rates.rates.mean(axis=1, keepdims=True)
         rates = replace(

@@ -20,9 +20,8 @@ def draw_frames(
         starts = offsets_of(lengths)
         for t in range(lengths.max()):
             rows = starts[lengths > t] + t
-            _draw(
-                pool, roots, frames, rows, np.full_like(rows, t), states[rows], random
-            )
+            times = np.full_like(rows, t)
+            _draw(pool, roots, frames, rows, times, states[rows], random)
     return pool.scaler.restore(frames[:-1])
 
 
@@ -39,10 +38,8 @@ def _draw(
     contexts = np.zeros_like(states)
     if pool.gate is not None:
         previous = frames[np.where(times > 0, rows - 1, -1), None]
-        means, variances = (
-            pool.gate.intercepts[0, :, 0],
-            pool.gate.covariances[0, :, 0],
-        )
+        means = pool.gate.intercepts[0, :, 0]
+        variances = pool.gate.covariances[0, :, 0]
         scores = ((previous - means) ** 2 / variances + np.log(variances)).sum(-1)
         odds = np.exp((scores.min(axis=1, keepdims=True) - scores) / 2)
         contexts = _choose(odds * pool.gate.weights[0, :, 0], random)
@@ -55,11 +52,8 @@ def _draw(
     frames[rows] = pool.intercepts[chosen] + noise
     if not pool.parents.size:
         return
-    parents, lags, weights = (
-        pool.parents[states],
-        pool.lags[states],
-        pool.link_weights[chosen],
-    )
+    parents, lags = pool.parents[states], pool.lags[states]
+    weights = pool.link_weights[chosen]
     sources = np.where(times[:, None, None] + lags >= 0, rows[:, None, None] + lags, -1)
     in_turn = ((parents >= 0) & (lags == 0)).any()  # a parent comes before its child
     for i in range(frames.shape[1]) if in_turn else [slice(None)]:

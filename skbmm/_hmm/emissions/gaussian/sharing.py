@@ -49,6 +49,5 @@ class Sharing(Immutable):
 
     def n_parameters(self, used: np.ndarray, d: int, full: bool) -> int:
         n_matrices = used.sum() if self.ties is None else len(np.unique(self.ties))
-        return int(n_matrices) * (
-            d * (d + 1) // 2 if full else 1 if self.spherical else d
-        )
+        n_variances = 1 if self.spherical else d
+        return int(n_matrices) * (d * (d + 1) // 2 if full else n_variances)

@@ -63,11 +63,9 @@ class GaussianStates(Immutable):
 
     @property
     def variances(self) -> np.ndarray:
-        return (
-            np.diagonal(self.covariances, 0, -2, -1)
-            if self.is_full
-            else self.covariances
-        )
+        if self.is_full:
+            return np.diagonal(self.covariances, 0, -2, -1)
+        return self.covariances
 
     @property
     def precisions(self) -> np.ndarray:
@@ -232,9 +230,10 @@ class GaussianStates(Immutable):
         )
 
     def residuals(self, statistics: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return each feature's frames, and the sums of its residuals over them.
+        """Return each feature's number of frames, and three sums over them.
 
-        Those are: as they are, from the unlinked means, and squared like `covariances`.
+        They are of its residuals, of its deviations from the unlinked means, and of the
+        residuals' squares, which are shaped like `covariances`.
         """
         moments, rows = self.moments(statistics), self.residual_rows
         if self.is_full:
@@ -250,20 +249,17 @@ class GaussianStates(Immutable):
         return counts, products[..., 0], totals - counts * means, squares
 
     def take(self, states: np.ndarray) -> "GaussianStates":
-        names = (
-            "weights",
-            "intercepts",
-            "link_weights",
-            "covariances",
-            "parents",
-            "lags",
-        )
         return replace(
             self,
             prior=replace(self.prior, variances=self.prior.variances[states]),
             unlinked=None if self.unlinked is None else self.unlinked[:, states],
             sharing=self.sharing.take(states),
-            **{name: getattr(self, name)[states] for name in names},
+            weights=self.weights[states],
+            intercepts=self.intercepts[states],
+            link_weights=self.link_weights[states],
+            covariances=self.covariances[states],
+            parents=self.parents[states],
+            lags=self.lags[states],
         )
 
     def updated(
@@ -297,10 +293,8 @@ class GaussianStates(Immutable):
         unseen = seen <= least[..., None]
         unseen = unseen[..., 0] if self.is_full else unseen
         if move_means:
-            intercepts[unseen], link_weights[unseen] = (
-                self.intercepts[unseen],
-                self.link_weights[unseen],
-            )
+            intercepts[unseen] = self.intercepts[unseen]
+            link_weights[unseen] = self.link_weights[unseen]
         if self.sharing.ties is None:
             kept = unseen.all(axis=-1) if self.sharing.spherical else unseen
             covariances[kept] = self.covariances[kept]
@@ -332,9 +326,8 @@ class GaussianStates(Immutable):
         else:
             log_determinants = np.log(self.covariances).sum(axis=-1)
         shares, links = self.sharing.prior_shares(used), self.link_weights
-        squares = shares[..., None] * prior.squares + prior.ridge * np.vecdot(
-            links, links
-        )
+        squares = shares[..., None] * prior.squares
+        squares = squares + prior.ridge * np.vecdot(links, links)
         costs = np.vecdot(squares, self.precisions)
         costs += shares * prior.strength * log_determinants
         penalty -= costs[used].sum() / 2
