@@ -181,10 +181,10 @@ class WordGraphs(Immutable):
         """Return how often a word ended in each state, and how often it could have."""
         (sources, targets), n_nodes = self._arc_ends, len(self.states)
         frames = start_counts + np.bincount(targets, arc_counts, n_nodes)
-        stayed = np.bincount(sources, arc_counts * ~self._is_silent[targets], n_nodes)
+        onward = np.bincount(sources, arc_counts * ~self._is_silent[targets], n_nodes)
         left, stayed = (
             PSEUDO_COUNT + np.bincount(self.states, n * self.is_last, self.n_states)
-            for n in (np.maximum(frames - stayed, 0), stayed)
+            for n in (np.maximum(frames - onward, 0), onward)
         )
         return left, left + stayed
 
