@@ -1,21 +1,22 @@
 """The search for several words, against every path that there is."""
 
 from dataclasses import fields, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from support import data_for, every_classifier, words
+from support import LINKED, data_for, every_classifier, words
 
-from skbmm import GMMHMMClassifier
+from skbmm import BMMClassifier, GMMHMMClassifier
 from skbmm._estimators.base import result_of
 from skbmm._hmm import networks
 from skbmm._hmm.decoding import RunningSearch
 from skbmm._hmm.graphs import build_graphs
 from skbmm._hmm.kernels.decoder import Decoder
 from skbmm._hmm.topology import make_unit
-from skbmm._recipes.segmenting import leaving_of, word_search
+from skbmm._recipes.segmenting import leaving_of, pieces_of, word_search
 
 KINDS = "loop", "slots", "chain"
 
@@ -218,3 +219,53 @@ def test_grammars_that_are_wrong_or_too_long():
         model.segment(X, [[0], [7]])
     (found,) = model.segment([X[0][:9]], [model.classes_] * 5)
     assert len(found) <= 3
+
+
+def scores_seen(search, pieces):
+    """Return the states' scores and the background's, as the decoder is given them."""
+    running, seen = RunningSearch(search), []
+    running._decoder = SimpleNamespace(
+        advance=lambda *scores: seen.append(np.column_stack(scores)) or [], finish=list
+    )
+    for piece in pieces:
+        running.extend(piece)
+    running.finish()
+    return np.concatenate(seen)
+
+
+def test_links_reach_both_ways_across_pieces_that_share_one_buffer():
+    X, y = words()
+    options = LINKED | dict(context="all", silence=False)
+    search = word_search(result_of(BMMClassifier(2, 1, **options).fit(X, y)), None)
+    assert min(search.model.states.lag_range) > 0
+    frames, buffer = np.concatenate(X)[:60], np.empty((5, 4))
+
+    def refilled():
+        for piece in np.split(frames, 12):
+            buffer[:] = piece
+            yield buffer
+
+    assert_array_equal(scores_seen(search, refilled()), scores_seen(search, [frames]))
+
+
+def test_silence_is_background_and_costs_a_word_nothing():
+    random, y = np.random.default_rng(0), np.arange(40) % 2
+    X = [np.pad(np.repeat([2.0 + k, 5.0 - k], 10), 8) for k in y]
+    X = [x + 0.1 * random.normal(size=len(x)) for x in X]
+    model = GMMHMMClassifier(2, 1, topology="left-right", silence=True).fit(X, y)
+    pause = 0.1 * random.normal(size=200)
+    nothing, found = model.segment([pause, np.r_[X[0], pause, X[1]]])
+    assert [s[:3] for s in found] == [(0, 8, 28), (1, 244, 264)]
+    assert [nothing] == model.segment([pause]) == [[]]
+    seen = scores_seen(word_search(result_of(model), None), [pause[:, None]])
+    silence, background = seen[:, -2:].T
+    assert (background >= silence).all()
+    for piece in pieces_of(result_of(model)):
+        assert np.exp(piece.starts).sum() == pytest.approx(1)
+
+
+def test_a_grammar_can_ask_for_a_word_whose_prior_is_zero():
+    X, y = words(length=(40, 60))
+    model = GMMHMMClassifier(3, 1, class_prior=[0, 0.5, 0.5]).fit(X, y)
+    (found,) = model.segment([np.r_[X[0], X[1]]], [[0], [1]])
+    assert [s.label for s in found] == [0, 1]

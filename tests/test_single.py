@@ -319,3 +319,20 @@ def test_pictures():
     starts = [s.start for s in SegmentDisplay.from_estimator(model, x).segments]
     assert starts == np.flatnonzero(np.diff(states, prepend=-1)).tolist()
     pyplot.close("all")
+
+
+def test_a_glitch_scores_as_a_missing_value_does():
+    x = 1000 * levels(2)[0]
+    model, glitched, missing = HiddenMarkovModel(2).fit(x), x.copy(), x.copy()
+    glitched[::50, 0], missing[::50, 0] = 1e9, np.nan
+    assert model.score(glitched) == pytest.approx(model.score(missing), rel=1e-6)
+
+
+@pytest.mark.parametrize("far", [-500, 500])
+def test_far_values_are_no_glitches_if_a_given_state_expects_them(far):
+    x = np.random.default_rng(0).normal(size=1000)
+    x[::100] += far + 2
+    model = HiddenMarkovModel.from_parameters(
+        transitions=np.full((2, 2), 0.5), means=[0, far], variances=[1, 1]
+    )
+    assert model.fit(x).model_.means[1].item() == pytest.approx(x[::100].mean())

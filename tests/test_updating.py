@@ -181,3 +181,31 @@ def test_bad_input_leaves_the_model_as_it_was(template):
     with pytest.raises(ValueError, match="features"):
         model.partial_fit([np.zeros((5, 7), int)], [0])
     assert_array_equal(model.predict_proba(X), expected)
+
+
+def test_a_constant_feature_stays_ignored_if_a_new_class_only_rounds_it():
+    random, y = np.random.default_rng(0), np.arange(30) % 3
+    X = [np.c_[random.normal(3 * k, 1, 20), np.full(20, 0.1)] for k in y]
+    model = GMMHMMClassifier(1, 1).fit(pick(X, y < 2), y[y < 2])
+    model.partial_fit([x.astype(np.float32) for x in pick(X, y == 2)], y[y == 2])
+    moved = [x + np.array([0, 1]) for x in X]
+    assert_array_equal(model.predict_proba(moved), model.predict_proba(X))
+
+
+def test_a_long_run_of_single_examples_forgets_none_of_them():
+    random = np.random.default_rng(0)
+    X = [random.normal(k // 20, 1, 30) for k in range(40)]
+    model = GMMHMMClassifier(1, 1, silence=False).fit(X[:2], [0, 0])
+    for x in X[2:]:
+        model.partial_fit([x], [0])
+    assert model.models_[0].means.item() == pytest.approx(np.mean(X), abs=0.01)
+
+
+def test_wild_values_still_tell_their_class_after_another_is_added():
+    random, y = np.random.default_rng(0), np.arange(90) % 3
+    X = [random.normal(3 * (k == 0), 1, 30) for k in y]
+    for x in pick(X, y == 2):
+        x[10] = 1e4
+    model = GMMHMMClassifier(1, 1).fit(pick(X, y > 0), y[y > 0])
+    model.partial_fit(pick(X, y == 0), y[y == 0])
+    assert model.score(pick(X, y > 0), y[y > 0]) > 0.95
