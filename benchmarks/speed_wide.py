@@ -6,9 +6,12 @@ hmmlearn is timed on a part of the data and on one EM iteration, and scaled up.
 
 import subprocess
 import sys
+import tempfile
 import warnings
+from functools import partial
 
 import numpy as np
+import soundfile
 from sklearn.decomposition import PCA
 
 from skbmm import (
@@ -17,7 +20,9 @@ from skbmm import (
     DependencySelector,
     DiscreteHMMClassifier,
     GMMHMMClassifier,
+    save,
 )
+from skbmm.audio import WordRecognizer
 from skbmm.preprocessing import Deltas, Framewise, VectorQuantizer
 
 from . import peers
@@ -164,6 +169,26 @@ def import_time():
         )
 
 
+def start_up():
+    """Time a whole process that transcribes one word, with the default recogniser."""
+    random, rate = np.random.default_rng(0), 16000
+    t = np.arange(rate // 2) / rate
+    pitches = np.tile([300, 700], 5)
+    takes = [0.3 * np.sin(2 * np.pi * f * random.uniform(1, 1.1) * t) for f in pitches]
+    with tempfile.TemporaryDirectory() as folder:
+        model, sound = f"{folder}/words.skbmm", f"{folder}/word.wav"
+        save(WordRecognizer(sample_rate=rate).fit(takes, pitches), model)
+        soundfile.write(sound, np.pad(takes[0], rate // 2), rate)
+        ours, theirs = (
+            seconds(partial(subprocess.check_output, [sys.executable, *words]), 5)
+            for words in (
+                ["-m", "skbmm", "transcribe", model, sound],
+                ["-c", "import sklearn.base"],
+            )
+        )
+    show("transcribe, over importing sklearn", ours / theirs)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     use_one_core()
@@ -171,3 +196,4 @@ if __name__ == "__main__":
     if not sys.argv[1:]:
         other_estimators()
         import_time()
+        start_up()

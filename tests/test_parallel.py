@@ -139,6 +139,18 @@ def test_dask_runs_a_search_and_a_model_that_couples_its_words(task, cluster):
     assert_array_equal(search.cv_results_["mean_test_score"], local_scores)
 
 
+@pytest.mark.parametrize("after", [0, 1], ids=["between passes", "within one"])
+def test_a_dask_worker_may_retire(cluster, after):
+    kept = Packed(np.arange(600.0)[:, None], np.arange(0, 600, 10), np.full(60, 10))
+    jobs = [(kept.take([k]),) for k in range(60)]
+    with joblib.parallel_config("dask"), Pool(-1) as workers:
+        workers.keep([job for (job,) in jobs])
+        results = workers.map(frames_of, None, jobs)
+        found = [next(results) for _ in range(after)]
+        cluster.retire_workers(sorted(cluster.nthreads())[-1:])
+        assert_array_equal(np.concatenate([*found, *results]), kept.values)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.int16])
 def test_a_memory_map_is_read_in_chunks(tmp_path, dtype):
     frames = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", dtype, (3_000_000, 8))

@@ -209,3 +209,15 @@ def test_wild_values_still_tell_their_class_after_another_is_added():
     model = GMMHMMClassifier(1, 1).fit(pick(X, y > 0), y[y > 0])
     model.partial_fit(pick(X, y == 0), y[y == 0])
     assert model.score(pick(X, y > 0), y[y > 0]) > 0.95
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("first", [[1], [1, 2]], ids=["one class", "two alike"])
+def test_a_clear_new_class_is_believed_where_the_frames_told_nothing_before(first):
+    random, y = np.random.default_rng(0), np.arange(90) % 3
+    X = random.normal(3.0 * (y == 0)[:, None, None], 1, (90, 30, 1))
+    X[y == 2, 10] = 1e4  # all that tells classes 1 and 2 apart
+    model = GMMHMMClassifier(1, 1).fit(X[np.isin(y, first)], y[np.isin(y, first)])
+    model.partial_fit(X[y == 0][:15], [0] * 15)
+    assert model.predict_proba(X[y == 0][15:])[:, 0].mean() > 0.8
+    assert model.score(X[np.isin(y, first)], y[np.isin(y, first)]) == 1

@@ -5,7 +5,8 @@ differently, but always by length, so chunks of like lengths share a worker. Wha
 job's worker lacks travels with the job, and is dropped after it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._hmm.workers import Job
 from .ahead import in_order
 
 _NOWHERE = -1
+_PATIENCE = 1.0  # seconds, after which a task's worker is looked for
 
 
 def is_on_worker() -> bool:
@@ -61,7 +63,8 @@ class Cluster:
     ) -> Iterator[Any]:
         """Run jobs that start with their sequences."""
         (shared,) = self._client.scatter([_Box(common)], broadcast=True, hash=False)
-        plans = [self._plan(job[0]) for job in jobs]
+        alive = self._client.nthreads()
+        plans = [self._plan(job[0], alive) for job in jobs]
         # Neighbouring jobs have one home, so the workers get theirs in turn. The
         # results still come in order, which keeps their sums the same.
         homes = np.array([plan[-1] for plan in plans])
@@ -78,7 +81,9 @@ class Cluster:
                 yield done.pop(due)
                 due += 1
 
-    def _plan(self, packed: Packed) -> tuple["_Store", np.ndarray, np.ndarray, int]:
+    def _plan(
+        self, packed: Packed, alive: Container[str]
+    ) -> tuple["_Store", np.ndarray, np.ndarray, int]:
         """Return the piece and row of each sequence on the worker that has the most."""
         store = self._stores.get(id(packed.values)) or _Store(packed.values)
         pieces, rows = store.find(packed)
@@ -87,7 +92,8 @@ class Cluster:
         if not is_kept.any():
             return store, pieces, rows, _NOWHERE
         home = int(np.bincount(homes[is_kept], packed.lengths[is_kept]).argmax())
-        return store, np.where(homes == home, pieces, _NOWHERE), rows, home
+        pieces = np.where(homes == home, pieces, _NOWHERE)
+        return store, pieces, rows, home if self._addresses[home] in alive else _NOWHERE
 
     def _submit(
         self,
@@ -104,14 +110,36 @@ class Cluster:
         rows[is_stray] = offsets_of(packed.lengths[is_stray])
         used = np.unique(pieces[~is_stray]).tolist()
         sources = np.where(is_stray, len(used), np.searchsorted(used, pieces))
-        return self._client.submit(
+        submit = partial(
+            self._client.submit,
             _run,
             _Box((function, sources, rows, packed.lengths, strays, job[1:])),
             shared,
             [store.futures[piece] for piece in used],
-            workers=None if home == _NOWHERE else [self._addresses[home]],
             pure=False,
         )
+        if home == _NOWHERE:
+            return submit()
+        return _Pinned(self._client, submit, self._addresses[home])
+
+
+class _Pinned:
+    """A task for one worker, or for any once that one has retired.
+
+    A mere preference would let idle workers take tasks, and copies of their frames.
+    """
+
+    def __init__(self, client: Any, submit: Callable[..., Any], address: str) -> None:
+        self._client, self._submit, self._address = client, submit, address
+        self._future = submit(workers=[address])
+
+    def result(self) -> Any:
+        while True:
+            try:
+                return self._future.result(timeout=_PATIENCE)
+            except TimeoutError:
+                if self._address not in self._client.nthreads():
+                    return self._submit().result()
 
 
 class _Store:

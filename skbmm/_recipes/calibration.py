@@ -38,6 +38,11 @@ class Calibration(Immutable):
     biases: np.ndarray | None
     wild_rates: WildRates | None = None
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether the frames told nothing, as with one class or with two alike."""
+        return self.scale < 2 * scaling.FLAT_LOGIT
+
     @cached_property
     def log_priors(self) -> np.ndarray:
         with np.errstate(divide="ignore"):

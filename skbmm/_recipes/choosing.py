@@ -9,8 +9,7 @@ import numpy as np
 from .._hmm.workers import Workers
 from .calibration import calibrate
 from .fitted import FittedModel
-from .folds import Fold
-from .held_out import HeldOut, Trial, score_fold
+from .held_out import HeldOut, Trial, score_own_data
 from .rejection import usual_margins
 from .settings import Choices
 from .stages import Trained
@@ -19,7 +18,6 @@ from .task import Task
 _DETAILS = 0.25, 2.0  # times the usual number of states
 _LONGEST_LAYOUT = 256  # frames, up to which equal lengths may get a state each
 _MOST_ERGODIC_TRIAL = 32  # states; more would cost far more than the fit itself
-_FRAMES_TO_CALIBRATE = 1 << 12  # a word, of its own training data
 
 
 def choose(
@@ -87,9 +85,7 @@ def finish(
     """Calibrate a model by the held-out scores of the trial that matches it."""
     folds = held_out = judge.scores(trial, choices)
     if not held_out:  # then its own training data must do
-        sample = task.corpus.thinned(_FRAMES_TO_CALIBRATE)
-        whole = Fold(task, sample, np.arange(len(task.priors)), np.empty(0, int))
-        folds = [score_fold(trained.model, whole, trial.algorithm, workers)]
+        folds = [score_own_data(trained.model, task, trial.algorithm, workers)]
     calibration, is_guessing = calibrate(trained.model, task, folds)
     known = judge.models(trial, choices) or [(trained.model, task.corpus)]
     examples = np.bincount(task.corpus.words, task.corpus.weights, len(task.priors))

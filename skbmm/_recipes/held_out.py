@@ -23,6 +23,7 @@ from .wild_rates import fit_wild_rates
 # much: about one more sequence right in a hundred. Smaller gains often come from
 # fitting the speakers that the folds share.
 _CLEAR_ERRORS, _LEAST_GAIN = 2.0, 0.02
+_FRAMES_TO_CALIBRATE = 1 << 12  # a word, of its own training data
 _HOPELESS_ERRORS = 3.0  # behind the leader by so many, a choice is out
 
 
@@ -155,6 +156,15 @@ def score_fold(model: Model, fold: Fold, algorithm: str, workers: Workers) -> Sc
     return Scored(
         scores, packed.lengths, corpus.words, corpus.weights, fold.words, evidence
     )
+
+
+def score_own_data(
+    model: Model, task: Task, algorithm: str, workers: Workers
+) -> Scored:
+    """Score some of the training data, where nothing could be held out."""
+    sample = task.corpus.thinned(_FRAMES_TO_CALIBRATE)
+    whole = Fold(task, sample, np.arange(len(task.priors)), np.empty(0, int))
+    return score_fold(model, whole, algorithm, workers)
 
 
 def is_lower(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 _N_SCALES = 48  # tried, evenly spaced in their logarithm
-_FLAT_LOGIT = 1e-3  # at the least scale, no sequence's logits differ by more
+FLAT_LOGIT = 1e-3  # at the least scale, no sequence's logits differ by more
 # New data differ from the training data more than its folds do from each other. So the
 # scale is the lowest whose log-loss is within this of the best: in all, and a sequence.
 _SLACK, _SLACK_EACH = 0.5, 0.001
@@ -72,7 +72,7 @@ def log_losses(scored: Scored, offsets: np.ndarray) -> tuple[np.ndarray, np.ndar
     """Return rising scales, and the summed log-loss at each, with `offsets` added."""
     gaps = -scored.scores / np.sqrt(scored.lengths)[:, None]
     highest = np.sqrt(scored.lengths.max())
-    lowest = _FLAT_LOGIT / max(gaps.max(where=np.isfinite(gaps), initial=0), 1.0)
+    lowest = FLAT_LOGIT / max(gaps.max(where=np.isfinite(gaps), initial=0), 1.0)
     scales = np.geomspace(lowest, highest, _N_SCALES)
     logs = normalise(logits(scored, scales[:, None]) + offsets)
     own = logs[:, np.arange(len(scored.truth)), scored.truth]

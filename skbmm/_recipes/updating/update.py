@@ -15,7 +15,9 @@ from .. import first_paths
 from ..buried.links import state_names
 from ..calibration import Calibration
 from ..fitted import FittedModel
+from ..held_out import score_own_data
 from ..lengths import fit_lengths
+from ..scaling import cautious_scale, joined
 from ..segmenting import leaving_of
 from ..task import Task
 from .gaussians import GaussianLearner
@@ -89,12 +91,19 @@ def update(
     links = fitted.links
     if links is not None:
         links = _link_table(fitted, task, grown, learner.sources)
+    model = learner.finished(model, corpus, workers)
+    calibration = _calibration(fitted, task, old_words, share, examples)
+    if calibration.is_flat:  # which the new examples may change
+        scored = score_own_data(model, task, "forward", workers)
+        scale, doubt = cautious_scale(joined([scored]))
+        if scale > calibration.scale:
+            calibration = replace(calibration, scale=scale, prior_weight=doubt)
     return replace(
         fitted,
-        model=learner.finished(model, corpus, workers),
+        model=model,
         classes=task.vocabulary.classes,
         units=task.vocabulary.units,
-        calibration=_calibration(fitted, task, old_words, share, examples),
+        calibration=calibration,
         examples=examples,
         alphabet=task.alphabet,
         links=links,
