@@ -319,3 +319,25 @@ def test_pictures():
     starts = [s.start for s in SegmentDisplay.from_estimator(model, x).segments]
     assert starts == np.flatnonzero(np.diff(states, prepend=-1)).tolist()
     pyplot.close("all")
+
+
+def test_a_list_of_frames_is_read_after_fit_and_refused_before():
+    x, states = levels()
+    model = HiddenMarkovModel(3).fit(x)
+    for frames in (list(x), [row for _, row in pd.DataFrame(x).iloc[:99].iterrows()]):
+        assert_array_equal(model.predict(frames), states[: len(frames)])
+    with pytest.raises(ValueError, match=r"900 rows of 2 values.*Sequences\(X\)"):
+        HiddenMarkovModel(3).fit(list(x))
+    series = list(x[:, 0].reshape(45, 20))
+    assert len(HiddenMarkovModel(3).fit(series).predict(series)) == 45
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.Series])
+def test_distinct_words_are_not_taken_for_sequences_of_characters(kind):
+    model, words = HiddenMarkovModel(1, emissions="categorical"), ["walk", "shop", "go"]
+    with pytest.raises(ValueError, match="'walk', which may be symbols"):
+        model.fit(kind(words))
+    assert model.fit([kind(words)]).predict(kind(words)).shape == (3,)
+    assert len(model.fit(Sequences(words)).log_likelihood(kind(words))) == 3
+    lines = kind(["the quick brown fox", "jumps over a lazy dog"])
+    assert len(model.fit(lines).log_likelihood(lines)) == 2

@@ -9,7 +9,11 @@ from .containers import as_frames, column_names, is_nested_table
 from .reading import InputForm
 from .sequences import Sequences
 
-_SAY_WHICH = "If it is one sequence, wrap it in a list: [X]. If it is several, pass"
+_SAY_WHICH = (
+    "If it is one sequence, wrap it in a list: [X]. If it is several, pass "
+    "Sequences(X)."
+)
+_LONGEST_WORD = 12  # in characters, on average; sentences are longer
 
 
 def as_lone_sequence(
@@ -26,11 +30,7 @@ def as_lone_sequence(
 
 def refuse_lengths(X: Any, y: Any) -> None:
     """Refuse hmmlearn's second argument, which as y would be ignored."""
-    if (
-        y is None
-        or not (hasattr(X, "__len__") and hasattr(y, "__len__"))
-        or len(y) == len(X)
-    ):
+    if not (hasattr(X, "__len__") and hasattr(y, "__len__")) or len(y) == len(X):
         return
     lengths = np.asarray(y)
     if lengths.dtype.kind in "iu" and lengths.sum() == len(X) and lengths.size > 1:
@@ -45,56 +45,57 @@ def _is_one(X: Any, form: InputForm | None, has_words: bool) -> bool:
         return False
     if isinstance(X, str) or hasattr(X, "columns"):
         return not is_nested_table(X)
-    if not isinstance(X, list | tuple):
-        array = np.asarray(X)
-        if array.ndim == 1 and len(array) and isinstance(array[0], str):
-            return (
-                has_words or _are_characters(array) or (form is None and _repeat(array))
-            )
-        return array.ndim == 2 or (
-            array.ndim == 1 and not (len(array) and np.ndim(array[0]))
-        )
-    if not len(X):
+    is_list = isinstance(X, list | tuple)
+    items = X if is_list else np.asarray(X)
+    if not is_list and (items.ndim != 1 or not len(items)):
+        return items.ndim in (1, 2)
+    if not len(items):
         return False
-    if isinstance(X[0], str):
-        return has_words or _are_symbols(X, form)
-    if isinstance(X[0], list | tuple):
+    first = items[0]
+    if isinstance(first, str):
+        return has_words or _are_symbols(items, form)
+    if not is_list:
+        return np.ndim(first) == 0
+    if isinstance(first, list | tuple) or getattr(first, "ndim", 0) == 1:
         return _are_frames(X, form)
-    return X[0] is None or isinstance(X[0], Number | np.bool_)
+    return first is None or isinstance(first, Number | np.bool_)
 
 
-def _are_symbols(strings: Any, form: InputForm | None) -> bool:
+def _are_symbols(items: Any, form: InputForm | None) -> bool:
     """Tell the symbols of one sequence from sequences of characters."""
-    if _are_characters(strings):
+    strings = [item for item in items if isinstance(item, str)]
+    if all(len(string) == 1 for string in strings):
         return True
-    if form is None and _repeat(strings):
+    if form is not None:
+        return False
+    do_repeat = 2 * len(set(strings)) <= len(strings)
+    if do_repeat and isinstance(items, np.ndarray):  # a table's column of categories
+        return True
+    if do_repeat or _look_like_words(strings):
         raise ValueError(
-            f"X is a list of strings that repeat, such as {strings[0]!r:.40}. "
-            f"{_SAY_WHICH} Sequences(X)."
+            f"X holds strings, such as {str(strings[0])!r:.40}, which may be symbols "
+            f"or sequences of characters. {_SAY_WHICH}"
         )
     return False
 
 
-def _are_characters(strings: Any) -> bool:
-    return all(not isinstance(s, str) or len(s) == 1 for s in strings)
-
-
-def _repeat(strings: Any) -> bool:
-    return 2 * len(set(strings)) <= len(strings)
+def _look_like_words(strings: list[str]) -> bool:
+    """Tell words from the likes of DNA reads, which are longer than their alphabet."""
+    length = sum(map(len, strings)) / len(strings)
+    return length <= _LONGEST_WORD and length < len(set("".join(strings)))
 
 
 def _are_frames(rows: Any, form: InputForm | None) -> bool:
     """Tell the frames of one sequence from sequences of one feature."""
     width = len(rows[0])
-    is_flat = width and not isinstance(rows[0][0], list | tuple | np.ndarray)
-    if not is_flat or any(
-        not hasattr(row, "__len__") or len(row) != width for row in rows
-    ):
+    if not width or isinstance(next(iter(rows[0])), list | tuple | np.ndarray):
+        return False
+    if any(not hasattr(row, "__len__") or len(row) != width for row in rows):
         return False
     if form is not None:
         return width == form.n_features
-    if 1 < width < len(rows):
-        raise ValueError(
-            f"X is {len(rows)} lists of {width} values. {_SAY_WHICH} Sequences(X)."
-        )
+    # Series usually come as arrays, so it takes many short ones to raise a doubt.
+    most_series = width if isinstance(rows[0], list | tuple) else width**2
+    if width > 1 and len(rows) > most_series:
+        raise ValueError(f"X is {len(rows)} rows of {width} values. {_SAY_WHICH}")
     return width == 1
