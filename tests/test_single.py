@@ -341,3 +341,9 @@ def test_distinct_words_are_not_taken_for_sequences_of_characters(kind):
     assert len(model.fit(Sequences(words)).log_likelihood(kind(words))) == 3
     lines = kind(["the quick brown fox", "jumps over a lazy dog"])
     assert len(model.fit(lines).log_likelihood(lines)) == 2
+
+
+def test_a_stream_reads_gaps_and_numbers_among_words_as_fit_does():
+    model = HiddenMarkovModel(2, emissions="categorical").fit([["up", 2, "down"] * 9])
+    (stream := model.stream()).update(frames := ["up", np.nan, 2.0, "down"])
+    assert stream.log_likelihood == pytest.approx(model.log_likelihood(frames)[0])

@@ -136,7 +136,9 @@ def _as_sequence(frames: Any, alphabet: Alphabet | None, one_feature: bool) -> A
     is_word = alphabet is not None and alphabet.has_words
     if hasattr(frames, "columns") or (isinstance(frames, str) and not is_word):
         return frames
-    frames = np.asanyarray(frames)
-    if frames.ndim < 2 and frames.size:
-        return frames.reshape((-1, 1) if one_feature else (1, -1))
-    return frames
+    array = np.asanyarray(frames)
+    if array.dtype.kind == "U" and isinstance(frames, list | tuple):
+        array = np.array(frames, dtype=object)  # or a NaN among words becomes "nan"
+    if array.ndim < 2 and array.size:
+        return array.reshape((-1, 1) if one_feature else (1, -1))
+    return array
