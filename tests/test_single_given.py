@@ -1,6 +1,7 @@
 """`HiddenMarkovModel` from given parameters, against hmmlearn."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import poisson
@@ -206,3 +207,42 @@ GOOD = dict(transitions=np.eye(2), means=[[0, 0], [1, 1]], variances=np.ones((2,
 def test_a_bad_array_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         HiddenMarkovModel.from_parameters(**GOOD | change)
+
+
+EVEN = np.full((2, 2), 0.5)
+
+
+@pytest.mark.parametrize(
+    "symbols", [np.array([7, 3], np.uint8), pd.Index([7, 3]), range(7, 0, -4)], ids=repr
+)
+def test_parameters_in_any_container_are_saved_and_train_again(symbols, tmp_path):
+    model = HiddenMarkovModel.from_parameters(
+        pd.Series([0.9, 0.1]), EVEN, emissions=np.eye(2), symbols=symbols
+    )
+    model.set_params(fixed={"start", "emissions"}, topology=pd.DataFrame(EVEN))
+    skbmm.save(model, tmp_path / "model")
+    loaded = skbmm.load(tmp_path / "model")
+    assert loaded.predict([7, 3, 3]).tolist() == [0, 1, 1]
+    assert_allclose(loaded.fit([7, 3, 3]).model_.start, [0.9, 0.1])
+
+
+def test_mixtures_of_one_feature_need_no_axis_for_it():
+    means = [[0, 1], [5, 6]]
+    model = HiddenMarkovModel.from_parameters(
+        None, EVEN, means=means, variances=EVEN, weights=EVEN
+    )
+    assert_allclose(model.model_.means, np.array(means)[..., None], atol=1e-12)
+
+
+def test_the_symbols_of_several_streams_may_be_one_array():
+    model = HiddenMarkovModel.from_parameters(
+        None, EVEN, emissions=[np.eye(2), EVEN], symbols=np.array([[2, 1], [3, 4]])
+    )
+    assert model.predict([[1, 3], [2, 3]]).tolist() == [1, 0]
+
+
+def test_rounding_about_zero_leaves_a_covariance_symmetric():
+    model = HiddenMarkovModel.from_parameters(
+        None, [[1]], means=[[0, 0]], covariances=[[1, 1e-17], [-1e-17, 1]]
+    )
+    assert model.log_likelihood([[0, 0]])[0] == pytest.approx(-np.log(2 * np.pi))

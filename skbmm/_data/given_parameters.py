@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .parameters import MAX_LAG
 from .values import as_text
 
 _SUM_TOLERANCE = 1e-3  # rounded probabilities are normalised
-_MAX_LAG = 1000
 _LINKS = "intercepts", "link_weights", "link_parents", "link_lags", "feature_means"
+# For each kind of emissions: the array that tells it, and all that it may have.
 _NAMES = {
     "rates": {"rates"},
     "emissions": {"emissions", "symbols"},
@@ -63,7 +64,7 @@ def _require(condition: Any, rule: str) -> None:
 def _array(
     given: Mapping[str, Any], name: str, *shapes: tuple[int | str, ...]
 ) -> np.ndarray:
-    """Return finite floats of one of these shapes, in which a word is any size."""
+    """Return finite floats of one of these shapes, in which a string is any size."""
     _require(name in given, f"{name} must be given")
     try:
         array = np.array(given[name], dtype=float)
@@ -84,11 +85,11 @@ def _array(
 
 
 def _probabilities(
-    given: Mapping[str, Any], name: str, *shapes: tuple[int | str, ...], axis: int = -1
+    given: Mapping[str, Any], name: str, *shapes: tuple[int | str, ...]
 ) -> np.ndarray:
     array = _array(given, name, *shapes)
     _require((array >= 0).all(), f"{name} must not be negative")
-    sums = array.sum(axis=axis, keepdims=True)
+    sums = array.sum(axis=-1, keepdims=True)
     worst = abs(sums - 1).argmax()
     where = f"Row {worst} of {name}" if array.ndim > 1 else name
     _require(
@@ -101,25 +102,28 @@ def _probabilities(
 def _symbols(given: Mapping[str, Any], n: int) -> dict[str, Any]:
     tables, alphabets = given["emissions"], given.get("symbols")
     has_streams = isinstance(tables, list) and len(tables) and np.ndim(tables[0]) == 2
-    if not has_streams:
-        tables, alphabets = [tables], None if alphabets is None else [alphabets]
+    tables = [
+        _probabilities({"emissions": table}, "emissions", (n, "n_symbols"))
+        for table in (tables if has_streams else [tables])
+    ]
+    if alphabets is None:
+        alphabets = [range(table.shape[1]) for table in tables]
+    elif not has_streams:
+        alphabets = [alphabets]
     _require(
-        alphabets is None or len(alphabets) == len(tables),
+        len(alphabets) == len(tables) and all(map(np.iterable, alphabets)),
         "symbols must have a list for each table of emissions",
     )
     found: dict[str, list[np.ndarray]] = {"emissions": [], "symbols": []}
-    is_text = any(isinstance(s, str) for row in alphabets or () for s in row)
-    for k, table in enumerate(tables):
-        table = _probabilities({"emissions": table}, "emissions", (n, "n_symbols"))
+    is_text = any(isinstance(s, str) for row in alphabets for s in row)
+    for table, row in zip(tables, alphabets, strict=True):
         symbols = (
-            np.arange(table.shape[1])
-            if alphabets is None
-            else np.array([*alphabets[k]], dtype=object if is_text else None)
+            np.array([*map(as_text, row)], object) if is_text else np.array([*row])
         )
-        if is_text:
-            symbols = np.array([*map(as_text, symbols)], dtype=object)
+        if symbols.dtype.kind in "biu":
+            symbols = symbols.astype(np.int64)  # as `fit` and saved files hold them
         _require(
-            symbols.dtype.kind in "iuO"
+            (is_text or symbols.dtype.kind == "i")
             and symbols.shape == table.shape[1:]
             and len(set(symbols) - {None}) == len(symbols),
             f"symbols must be {table.shape[1]} distinct integers or strings, one for "
@@ -137,6 +141,10 @@ def _gaussians(given: Mapping[str, Any], n: int) -> dict[str, Any]:
         means = _array(
             given, "means", (n,), (n, "n_features"), (n, "n_mix", "n_features")
         )
+        if means.ndim == 2 and means.shape[1] > 1 and "weights" in given:
+            # A weight for each column makes the columns Gaussians, of one feature.
+            weights = _array(given, "weights", (n,), (n, "n_mix"))
+            means = means[..., None] if weights.shape == means.shape else means
         leading = means.shape[: max(means.ndim - 1, 1)]
         means = means.reshape(n, np.prod(leading) // n, 1, -1)
         no_links = np.zeros((n, means.shape[-1], 0), dtype=np.intc)
@@ -174,7 +182,10 @@ def _spreads(
         spreads = np.broadcast_to(spreads.reshape(*shape[:3], -1), shape)
         return {"spreads": spreads.copy(), "covariance_type": kind}
     spreads = _array(given, "covariances", (*leading, d, d), (d, d))
-    _require(np.allclose(spreads, spreads.mT, 1e-6, 0), "covariances must be symmetric")
+    deviations = np.sqrt(abs(np.diagonal(spreads, 0, -2, -1)))
+    rounding = 1e-6 * deviations[..., None] * deviations[..., None, :]
+    is_symmetric = (abs(spreads - spreads.mT) <= rounding).all()
+    _require(is_symmetric, "covariances must be symmetric")
     try:
         np.linalg.cholesky(spreads)
     except np.linalg.LinAlgError:
@@ -197,8 +208,8 @@ def _links(given: Mapping[str, Any], shape: tuple[int, ...]) -> dict[str, np.nda
         np.isin(parents, range(d)).all(), "link_parents must be the numbers of features"
     )
     _require(
-        np.isin(-lags, range(1, _MAX_LAG + 1)).all(),
-        f"link_lags must be from -{_MAX_LAG} to -1",
+        np.isin(-lags, range(1, MAX_LAG + 1)).all(),
+        f"link_lags must be from -{MAX_LAG} to -1",
     )
     return {
         "link_weights": weights,

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+MAX_LAG = 1000  # in frames
 _MAX_VALUES = 1 << 28  # in one table: 2 GiB of doubles
 
 

@@ -18,6 +18,7 @@ from .._data.labels import (
     read_priors,
 )
 from .._data.parameters import (
+    MAX_LAG,
     by_key,
     check_n_jobs,
     check_number,
@@ -38,7 +39,6 @@ from .._recipes.updating.growing import old_vocabulary, places
 from .._recipes.updating.update import examples_of
 
 MAX_MIX = 1024
-MAX_LAG = 1000
 MAX_ORDER = 16
 MAX_CONTEXT_CLASSES = 64
 _USUAL_TOL = 0.02  # in nats a frame

@@ -182,6 +182,8 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         array([0.01344])
         """
         init = {"start": start, "transitions": transitions} | parameters
+        # A pandas Series counts by position here, but a file would hold it by label.
+        init |= {k: v.to_numpy() for k, v in init.items() if hasattr(v, "to_numpy")}
         given = read_parameters(init)
         self = cls(init=init, **implied_by(given))
         single = given_model(given, settings.read_mixtures(self))

@@ -7,13 +7,19 @@ from typing import Any
 import numpy as np
 
 from .._data.given_parameters import read_parameters
-from .._data.parameters import check_number, check_option, is_option, is_per_key
+from .._data.parameters import (
+    MAX_LAG,
+    check_number,
+    check_option,
+    is_option,
+    is_per_key,
+)
 from .._data.topology import read_n_states, read_topology
 from .._data.vocabulary import read_vocabulary
 from .._hmm.topology import make_unit
 from .._recipes.single.fitting import Wishes
 from .._recipes.single.given import given_model
-from .settings import MAX_LAG, MAX_MIX, read_mixtures
+from .settings import MAX_MIX, read_mixtures
 
 _DEFAULTS = {
     "n_states": "auto",

@@ -51,6 +51,11 @@ class Encoder:
             return {"random": self.encode(value.get_state(), where)}
         if hasattr(value, "to_frame") and hasattr(value, "items"):  # a pandas Series
             return self.encode(dict(value.items()), where)
+        if kind in (set, range):
+            items = sorted(value, key=repr) if kind is set else list(value)
+            return self.encode(items, where)
+        if hasattr(value, "to_numpy"):  # a data frame, or its index
+            return self.encode(value.to_numpy(), where)
         return self._write_estimator(value, self, where)
 
     def _encode_array(self, array: np.ndarray, where: str) -> Any:
