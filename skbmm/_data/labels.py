@@ -29,10 +29,17 @@ def read_examples(
     sample_weight: Any = None,
     class_weight: Any = None,
     groups: Any = None,
+    is_batch: bool = False,
 ) -> Examples:
-    """Read the labels, weights and groups, and leave out what has no weight."""
+    """Read the labels, weights and groups, and leave out what has no weight.
+
+    One batch of several may lack some of the classes that `class_weight` names.
+    """
     labels = read_labels(y, sequences, name)
     weights = read_weights(sample_weight, len(sequences))
+    class_weight = by_key(class_weight)
+    if is_batch and isinstance(class_weight, dict):
+        class_weight = dict.fromkeys(labels.tolist(), 1) | class_weight
     if class_weight is not None:
         weights = weights * _class_weights(class_weight, labels, weights)
     numbers = None if groups is None else read_groups(groups, len(sequences))
@@ -49,7 +56,7 @@ def _class_weights(
     class_weight: Any, labels: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Return the weight of each label's class."""
-    class_weight, counted = by_key(class_weight), weights > 0
+    counted = weights > 0
     if isinstance(class_weight, dict):
         for value in class_weight.values():
             check_number("class_weight", value, 0)

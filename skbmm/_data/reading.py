@@ -149,12 +149,12 @@ def _from_table(X: Any, content: Content, name: str) -> Sequences:
     return sequences
 
 
-def warn_of_table(is_table: bool, n_states: Any) -> None:
+def warn_of_table(is_table: bool, n_states: Any, stacklevel: int = 4) -> None:
     """Warn where several states suggest that a table was meant as series."""
     if is_table and isinstance(n_states, int | np.integer) and n_states > 1:
         warnings.warn(
             f"X is a table, so each row is a sequence of one frame, which cannot use "
             f"n_states={n_states}. {SERIES_HINT}",
             UserWarning,
-            stacklevel=4,
+            stacklevel=stacklevel,
         )

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from .._data.grammar import read_grammar
 from .._data.labels import Examples, class_indices, read_examples
 from .._data.parameters import check_number
-from .._data.reading import InputForm
+from .._data.reading import InputForm, warn_of_table
 from .._data.sequences import Sequences
 from .._hmm import scoring
 from .._hmm.packed import Packed
@@ -39,6 +39,7 @@ class BaseHMMClassifier(
     algorithm: str
     class_weight: Any
     n_jobs: int | None
+    n_states: Any
 
     def fit(
         self,
@@ -103,6 +104,8 @@ class BaseHMMClassifier(
         self
         """
         name, fitted = type(self).__name__, vars(self).get("_result")
+        if fitted is not None and fitted.alphabet is not None:
+            fitted.alphabet.refuse_bare_words(X)
         data = self._read(X, vars(self).get("_form"))
         examples = read_examples(
             data.sequences,
@@ -110,11 +113,16 @@ class BaseHMMClassifier(
             name,
             sample_weight=sample_weight,
             class_weight=self.class_weight,
+            is_batch=True,
         )
         if classes is not None:
             class_indices(np.unique(np.asarray(classes)), examples.labels)
         if fitted is None:
-            return self.fit(X, y, sample_weight)
+            warn_of_table(data.is_table, self.n_states, stacklevel=3)
+            with settings.open_pool(self, name) as workers:
+                fitted = self._run_recipe(examples, workers)
+            warn_of_training(fitted.history, data, name)
+            return self._keep(data.form, fitted)
         with settings.open_pool(self, name) as workers:
             task = settings.read_update(self, fitted, examples, workers)
             fitted = update(fitted, task, settings.read_alpha(self), workers)
