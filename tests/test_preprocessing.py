@@ -2,6 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import savgol_filter
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import words
 
@@ -40,3 +41,18 @@ def test_japanese_vowels_are_whole():
     assert (len(X), X.frames.shape[1], set(y)) == (640, 12, set(range(1, 10)))
     assert X[0][0, 0] == 1.860936
     assert len(load_japanese_vowels("test")[1]) == 370
+
+
+def test_framewise_takes_a_label_for_each_frame():
+    X, _ = words()
+    frames, y = np.concatenate(X), [np.where(x[:, 0] > 0, "up", "down") for x in X]
+    steps = make_pipeline(StandardScaler(), LinearDiscriminantAnalysis())
+    found = Framewise(steps).fit_transform(X, y)
+    assert_allclose(found.frames, steps.fit_transform(frames, np.concatenate(y)))
+
+    y[0], n = [None] * len(X[0]), len(X[0])
+    expected = LinearDiscriminantAnalysis().fit(frames[n:], np.concatenate(y[1:]))
+    found = Framewise(LinearDiscriminantAnalysis()).fit_transform(X, y)
+    assert_allclose(found.frames, expected.transform(frames))
+    scaler = Framewise(StandardScaler()).fit(X, y).transformer_
+    assert scaler.n_samples_seen_ == len(frames)

@@ -178,3 +178,14 @@ def test_the_display_shows_each_segment_and_keeps_labels_as_text(model):
         r"$\nope$",
     }
     pyplot.close("all")
+
+
+def test_a_recording_may_be_a_list_of_numbers_or_of_words():
+    y = np.tile([0, 1], 4).repeat(30)
+    x = np.random.default_rng(0).normal(9 * y).tolist()
+    assert HMMSegmenter(GMMHMMClassifier(1)).fit([x], [y]).score([x], [y]) == 1
+    words = NAMES[y].tolist()
+    model = HMMSegmenter(DiscreteHMMClassifier(1)).fit([words], [y])
+    assert_array_equal(model.predict([words]), [y])
+    with pytest.raises(ValueError, match="wrap it in a list"):
+        model.predict(words)

@@ -85,12 +85,22 @@ def read_groups(groups: Any, n_sequences: int) -> np.ndarray:
     return np.unique(groups, return_inverse=True)[1]
 
 
+def _as_given(y: Any) -> np.ndarray:
+    return np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+
+
+def has_frame_labels(y: Any, n_frames: int) -> bool:
+    """Tell whether y's first item has a label for each of so many frames."""
+    given = _as_given(y)
+    return bool(given.ndim and len(given) and np.size(given[0]) == n_frames > 1)
+
+
 def read_labels(y: Any, sequences: Sequences, name: str) -> np.ndarray:
     """Return one class label per sequence."""
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    given = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-    if given.ndim and len(given) and np.size(given[0]) == sequences.lengths[0] > 1:
+    given = _as_given(y)
+    if has_frame_labels(given, sequences.lengths[0]):
         raise ValueError(
             f"{name} takes one label for each sequence, but y has a label for each "
             "frame. HMMSegmenter learns from those."

@@ -9,12 +9,13 @@ from sklearn.utils import Tags
 from .._data.frame_labels import Runs, read_runs
 from .._data.labels import (
     class_indices,
+    has_frame_labels,
     joined_labels,
     read_examples,
     read_groups,
     read_weights,
 )
-from .._data.reading import InputForm
+from .._data.reading import SERIES_HINT, InputForm
 from .._data.sequences import Sequences
 from .._parallel import Pool
 from .._recipes.segmenter import (
@@ -103,22 +104,27 @@ class HMMSegmenter(SequenceEstimator[Segmenter]):
         self
         """
         name, template, data = type(self).__name__, self._template(), self._read(X)
+        is_list = isinstance(X, list | tuple)
+        if data.is_table and is_list and has_frame_labels(y, len(X[0])):
+            data = self._read(Sequences(X))  # lists of numbers, all of one length
         if data.is_table:
             raise ValueError(
                 f"{name} takes a list of recordings, but X is one table. If it is one "
-                "recording, pass [X] and [y]."
+                f"recording, pass [X] and [y]. {SERIES_HINT}"
             )
         runs, n = read_runs(y, data.sequences, name), len(data.sequences)
         weights = read_weights(sample_weight, n)[runs.owners]
+        if groups is None:
+            run_groups = recordings_as_groups(runs)
+        else:
+            run_groups = read_groups(groups, n)[runs.owners]
         examples = read_examples(
             runs.sequences,
             runs.labels,
             name,
             sample_weight=weights,
             class_weight=template.class_weight,
-            groups=recordings_as_groups(runs)
-            if groups is None
-            else read_groups(groups, n)[runs.owners],
+            groups=run_groups,
         )
         with settings.open_pool(template, name) as workers:
             task = settings.read_task(template, examples, workers)
@@ -150,7 +156,8 @@ class HMMSegmenter(SequenceEstimator[Segmenter]):
         return self._segment(self._sequences(X))
 
     def _sequences(self, X: Any) -> Sequences:
-        result_of(self)
+        if alphabet := result_of(self).fitted.alphabet:
+            alphabet.refuse_bare_words(X)
         return self._read(X, self._form).sequences
 
     def _segment(self, sequences: Sequences) -> list[list[Segment]]:
@@ -197,11 +204,9 @@ class HMMSegmenter(SequenceEstimator[Segmenter]):
         float
         """
         sequences = self._sequences(X)
-        runs, guesses = (
-            read_runs(y, sequences, type(self).__name__),
-            self._labels(sequences),
-        )
+        runs = read_runs(y, sequences, type(self).__name__)
         joined_labels(self.classes_, runs.labels)  # refuses labels of another kind
+        guesses = self._labels(sequences)
         right = sum(
             np.sum(guesses[owner][start : start + len(run)] == label)
             for run, label, owner, start in zip(*runs, strict=True)

@@ -9,8 +9,10 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.utils import Tags, get_tags
 
-from .._data.labels import read_labels
-from .._data.reading import Input, InputForm
+from .._data.frame_labels import read_runs
+from .._data.labels import has_frame_labels, read_labels
+from .._data.reading import InputForm
+from .._data.sequences import Sequences
 from .._data.values import Content
 from .._estimators.base import SequenceEstimator, SequenceTransformerMixin, result_of
 
@@ -62,6 +64,7 @@ class Framewise(SequenceTransformerMixin, SequenceEstimator[Any]):
         ----------
         X : sequences
         y : array-like of shape (n_sequences,), default=None
+            Or a label for each frame, as `HMMSegmenter` takes them.
 
         Returns
         -------
@@ -73,10 +76,9 @@ class Framewise(SequenceTransformerMixin, SequenceEstimator[Any]):
             )
         data = self._read(X)
         names = data.form.feature_names if find_spec("pandas") else None
-        table, shown = _table(data, self.transformer, names)
-        if y is not None:
-            labels = read_labels(y, data.sequences, "Framewise")
-            y = labels.repeat(data.sequences.lengths)[shown]
+        sequences, labels = _labelled(data.sequences, y, self.transformer)
+        table, shown = _table(sequences, self.transformer, names)
+        y = None if labels is None else labels.repeat(sequences.lengths)[shown]
         return self._keep(data.form, clone(self.transformer).fit(table, y))
 
     def _keep(self, form: InputForm, result: Any) -> Self:
@@ -96,9 +98,8 @@ class Framewise(SequenceTransformerMixin, SequenceEstimator[Any]):
         """
         transformer, data = result_of(self), self._read(X, self._form)
         is_named = hasattr(transformer, "feature_names_in_")
-        table, shown = _table(
-            data, transformer, self._form.feature_names if is_named else None
-        )
+        names = self._form.feature_names if is_named else None
+        table, shown = _table(data.sequences, transformer, names)
         frames = transformer.transform(table)
         frames = frames.toarray() if issparse(frames) else np.asarray(frames)
         if not isinstance(shown, slice):
@@ -107,11 +108,26 @@ class Framewise(SequenceTransformerMixin, SequenceEstimator[Any]):
         return data.with_frames(frames)
 
 
+def _labelled(
+    sequences: Sequences, y: Any, transformer: Any
+) -> tuple[Sequences, np.ndarray | None]:
+    """Return the stretches of frames to fit on, and the label of each."""
+    if y is None:
+        return sequences, None
+    if not has_frame_labels(y, sequences.lengths[0]):
+        return sequences, read_labels(y, sequences, "Framewise")
+    runs = read_runs(y, sequences, "Framewise")
+    is_whole = runs.sequences.lengths.sum() == sequences.lengths.sum()
+    if is_whole or get_tags(transformer).target_tags.required:
+        return runs.sequences, runs.labels
+    return sequences, None
+
+
 def _table(
-    data: Input, transformer: Any, names: tuple[str, ...] | None
+    sequences: Sequences, transformer: Any, names: tuple[str, ...] | None
 ) -> tuple[Any, Any]:
     """Return the frames that the transformer can take, and an index of them."""
-    frames = np.asarray(data.sequences._packed.frames()).view()
+    frames = np.asarray(sequences._packed.frames()).view()
     frames.flags.writeable = False  # so that even ``copy=False`` leaves them alone
     shown: Any = slice(None)
     if frames.dtype.kind == "f" and not _takes_nan(transformer):
