@@ -71,12 +71,10 @@ class Alphabet(Immutable):
         is_large = shape[0] > _FRAMES_WORTH_NARROWING
         if shape[1] == 1 and packed.values.dtype.kind == "i" and not is_large:
             found = self._find(0, _plain(packed.frames()[:, 0]))  # which needs no copy
-            return Packed(
-                found.astype(np.intc, copy=False)[:, None], starts, packed.lengths
-            )
-        codes = np.empty(
-            shape, np.min_scalar_type(self.missing) if is_large else np.intc
-        )
+            codes = found.astype(np.intc, copy=False)[:, None]
+            return Packed(codes, starts, packed.lengths)
+        dtype = np.min_scalar_type(self.missing) if is_large else np.dtype(np.intc)
+        codes = np.empty(shape, dtype)
         for part, chunk in packed.chunks():
             frames = chunk.frames()
             rows = slice(starts[part.start], starts[part.start] + len(frames))
@@ -130,12 +128,9 @@ class Alphabet(Immutable):
     def _find(self, stream: int, values: np.ndarray) -> np.ndarray:
         symbols, unknown = self.streams[stream], self.unknown
         if self.is_text and not values.dtype == symbols.dtype == "U1":
-            texts = (
-                values if values.dtype.kind in "UO" else map(as_text, values.tolist())
-            )
-            return np.fromiter(
-                map(self._tables[stream].get, texts, repeat(unknown)), int
-            )
+            are_text, table = values.dtype.kind in "UO", self._tables[stream]
+            texts = values if are_text else map(as_text, values.tolist())
+            return np.fromiter(map(table.get, texts, repeat(unknown)), int)
         numbers = _as_numbers(values)
         if numbers is not None and self._lookups[stream] is not None:
             return kernels.look_up(
@@ -197,11 +192,9 @@ def _present(values: np.ndarray) -> Any:
     """Return an index of the symbols that are not missing."""
     if values.dtype.kind not in "fO":
         return slice(None)
-    return (
-        ~np.isnan(values)
-        if values.dtype.kind == "f"
-        else np.not_equal(values, np.array(None))
-    )
+    if values.dtype.kind == "f":
+        return ~np.isnan(values)
+    return np.not_equal(values, np.array(None))
 
 
 def _distinct(values: np.ndarray) -> np.ndarray:
@@ -218,6 +211,7 @@ def _are_small(numbers: np.ndarray) -> bool:
 
 
 def _plain(values: np.ndarray) -> np.ndarray:
+    """Return whole numbers of any type as int64, and other symbols as they are."""
     kind = values.dtype.kind
     if kind in "UO" or (kind == "f" and not is_whole(values).all()):
         return values

@@ -128,6 +128,7 @@ def _lengths(items: list[Any]) -> np.ndarray:
 
 
 def unpad(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a 3-D array's frames, starts, and lengths less any trailing NaN frames."""
     if isinstance(block, np.ma.MaskedArray):
         block = np.ma.filled(block.astype(float), np.nan)
     n_sequences, n_frames, n_features = block.shape

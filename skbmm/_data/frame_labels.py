@@ -28,9 +28,9 @@ def read_runs(y: Any, sequences: Sequences, name: str) -> Runs:
     labels, places = [], []
     for k, (item, length) in enumerate(zip(y, sequences.lengths, strict=True)):
         row = _read_row(item, k, length)
-        rows = np.flatnonzero(
-            is_present(row) if row.dtype.kind in "Of" else length * [1]
-        )
+        may_have_gaps = row.dtype.kind in "Of"
+        rows = np.flatnonzero(is_present(row)) if may_have_gaps else np.arange(length)
+        # A run starts after a gap, or where the label changes.
         row, is_first = row[rows], np.diff(rows, prepend=-2) > 1
         is_first[1:] |= row[1:] != row[:-1]
         labels += row[is_first].tolist()
@@ -54,7 +54,7 @@ def _read_row(item: Any, index: int, length: int) -> np.ndarray:
         row = np.array([*item])
     if row.ndim == 0:
         raise ValueError(
-            f"{_EXPECTED}, but sequence {index} has the one label {item!r}. For a "
+            f"{_EXPECTED}, but sequence {index} has the one label {item!r}. For one "
             "label a sequence, use a classifier, and its segment method."
         )
     if row.shape not in [(length,), (length, 1)]:

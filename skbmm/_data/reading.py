@@ -45,10 +45,9 @@ class Input(NamedTuple):
 
     def with_codes(self, codes: np.ndarray) -> Any:
         """Return a transformer's new symbols, with NaN where a code is negative."""
-        is_whole = codes.min() >= 0
-        return self.with_frames(
-            codes if is_whole else np.where(codes < 0, np.nan, codes)
-        )
+        if codes.min() < 0:
+            codes = np.where(codes < 0, np.nan, codes)
+        return self.with_frames(codes)
 
     def with_frames(self, frames: np.ndarray) -> Any:
         """Return a transformer's new frames as a table or as sequences, as X was."""

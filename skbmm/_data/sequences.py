@@ -74,9 +74,8 @@ class Sequences:
             )
         else:
             # Arrow's own items are scalars that NumPy cannot read.
-            items = (
-                np.asarray(sequences) if hasattr(sequences, "to_pylist") else sequences
-            )
+            is_arrow = hasattr(sequences, "to_pylist")
+            items = np.asarray(sequences) if is_arrow else sequences
             self.frames, self.lengths, self.feature_names = join(list(items))
         self.starts = offsets_of(self.lengths)
 

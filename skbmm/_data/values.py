@@ -92,9 +92,8 @@ def _from_objects(sequences: Sequences, content: Content) -> Sequences:
         }
         if odd and content == "numbers":
             raise _not_numbers(min(kind.__name__ for kind in odd))
-        converted.frames = (
-            frames if odd and content == "anything" else frames.astype(float)
-        )
+        stays_mixed = odd and content == "anything"
+        converted.frames = frames if stays_mixed else frames.astype(float)
     return converted
 
 
@@ -150,10 +149,8 @@ def _check_whole(sequences: Sequences, is_table: bool) -> None:
 
 def check_present(sequences: Sequences) -> None:
     """Refuse a sequence in which every value is missing."""
-    suspects = np.flatnonzero(
-        ~is_present(sequences.frames[sequences.starts]).any(axis=1)
-    )
-    for k in suspects.tolist():
+    starts_blank = ~is_present(sequences.frames[sequences.starts]).any(axis=1)
+    for k in np.flatnonzero(starts_blank).tolist():
         if not is_present(sequences._packed.take([k]).frames()).any():
             raise ValueError(
                 f"Sequence {k} has no value at all: from frame 0 on, every one is "

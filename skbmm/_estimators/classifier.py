@@ -6,11 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
 
 from .._data.grammar import read_grammar
 from .._data.labels import Examples, class_indices, read_examples
-from .._data.parameters import check_number
 from .._data.reading import InputForm, warn_of_table
 from .._data.sequences import Sequences
 from .._hmm import scoring
@@ -353,10 +351,8 @@ class BaseHMMClassifier(
         y : ndarray of shape (n_samples,)
         """
         fitted = self._causal_model("sample")
-        check_number("n_samples", n_samples, 1, integer=True)
-        check_number("n_frames", n_frames, 1, integer=True, also=[None])
+        random = settings.read_sampling(n_samples, n_frames, random_state)
         sampling.check_sample(fitted, n_samples, n_frames, self.n_features_in_)
-        random = check_random_state(random_state)
         if label is None:
             words = random.choice(len(self.classes_), n_samples, p=self.class_prior_)
         else:

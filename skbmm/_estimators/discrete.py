@@ -31,8 +31,8 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
     topology : {"left-right", "bakis", "ergodic"}, matrix or "auto", default="auto"
         The allowed moves: stay or go on; also skip one state; or any. A square matrix
         is positive where a move is allowed, and its paths run from the first state
-        to the last. "auto" is left-right, unless ergodic proves
-        clearly better, as where only the order of neighbouring symbols matters.
+        to the last. "auto" is left-right, unless ergodic proves clearly better, as
+        where only the order of neighbouring symbols matters.
     lexicon : dict, list or None, default=None
         Spells each class as a list of units, whose states the classes then share. A
         word that is only in the lexicon is a class too.

@@ -195,11 +195,8 @@ class HMMEnsembleClassifier(PredictingMixin, SequenceEstimator[Ensemble]):
 
     def _aligned(self, function: Any, X: Any, y: Any) -> list[np.ndarray]:
         sequences = self._read_fitted(X)
-        words, view, model = (
-            self._words(sequences, y),
-            self._result.view,
-            self._result.members[0].model,
-        )
+        words = self._words(sequences, y)
+        view, model = self._result.view, self._result.members[0].model
         with Pool(self.n_jobs) as workers:
             features = view.apply(sequences._packed, workers)
             results = function(model, features, words, workers)

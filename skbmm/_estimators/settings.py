@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from .._data.alphabet import Alphabet, find_alphabet
 from .._data.labels import (
@@ -45,7 +46,7 @@ _USUAL_TOL = 0.02  # in nats a frame
 _LEAST_ALPHA = 1e-10  # stands in for an alpha of zero, so that every score is finite
 
 COVARIANCE_TYPES = "diag", "full", "tied", "spherical"
-TRAININGS = ("baum-welch", "viterbi")
+TRAININGS = "baum-welch", "viterbi"
 
 
 def _unless_auto(value: Any, kind: type) -> Any:
@@ -65,12 +66,20 @@ def check_scoring(classifier: Any) -> None:
     check_n_jobs(classifier.n_jobs)
 
 
+def read_sampling(n_samples: Any, n_frames: Any, seed: Any) -> np.random.RandomState:
+    """Check the arguments of `sample`, and return its source of randomness."""
+    check_number("n_samples", n_samples, 1, integer=True)
+    check_number("n_frames", n_frames, 1, integer=True, also=[None])
+    return check_random_state(seed)
+
+
 def _emits_symbols(classifier: Any) -> bool:
     return hasattr(classifier, "alpha")
 
 
 def _algorithms(classifier: Any) -> tuple[str, ...]:
-    return "forward", "viterbi", *["any-path"] * _emits_symbols(classifier)
+    common = "forward", "viterbi"
+    return (*common, "any-path") if _emits_symbols(classifier) else common
 
 
 def read_training_data(
@@ -152,7 +161,7 @@ def read_procedure(estimator: Any, trainings: tuple[str, ...] = TRAININGS) -> Pr
     check_option("training", estimator.training, *trainings)
     check_number("max_iter", estimator.max_iter, 1, integer=True)
     is_buried = "fixed-alignment" in trainings
-    check_number("tol", estimator.tol, 0, also=["auto"] * is_buried)
+    check_number("tol", estimator.tol, 0, also=["auto"] if is_buried else [])
     tol = _unless_auto(estimator.tol, float)
     return Procedure(
         estimator.algorithm,

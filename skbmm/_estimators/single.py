@@ -1,17 +1,17 @@
 """One hidden Markov model, for sequences that have no labels."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
-from sklearn.utils import check_random_state
 
 from .._data.given_parameters import read_parameters
 from .._data.labels import read_weights
 from .._data.lone_sequence import as_lone_sequence, refuse_lengths
-from .._data.parameters import check_n_jobs, check_number, check_option, check_size
+from .._data.parameters import check_n_jobs, check_option, check_size
 from .._data.reading import Input, InputForm, read_input
 from .._data.sequences import Sequences
 from .._hmm import scoring
@@ -220,15 +220,11 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         warn_of_training(single.history, data, name)
         if single.family == "gaussian":
             warn_of_wild(single.model.states.count_wild(data.sequences._packed), name)
-        return self._keep(
-            InputForm(data.form.n_features, data.form.feature_names, True), single
-        )
+        return self._keep(replace(data.form, has_sequences=True), single)
 
     def _keep(self, form: InputForm, result: SingleModel) -> Self:
-        self.n_states_, self.history_ = (
-            result.model.graphs.n_states,
-            result.history.likelihood,
-        )
+        self.n_states_ = result.model.graphs.n_states
+        self.history_ = result.history.likelihood
         self.n_iter_, self.converged_ = len(self.history_), result.history.converged
         self.__dict__.pop("symbols_", None)
         if result.alphabet is not None:
@@ -253,17 +249,15 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         check_n_jobs(self.n_jobs)
         data, is_lone = _read(X, single.content, self._form, single)
         packed = single.encode(data.sequences)
-        if single.alphabet and (
-            problem := single.alphabet.first_unknown(data.sequences, packed)
-        ):
+        alphabet = single.alphabet
+        if alphabet and (problem := alphabet.first_unknown(data.sequences, packed)):
             warnings.warn(f"{problem}. It tells nothing of the state.", stacklevel=3)
         return packed, is_lone
 
     def _per_frame(self, function: Any, packed: Packed, is_lone: bool) -> Any:
+        words = np.zeros(len(packed), int)
         with Pool(self.n_jobs) as workers:
-            found = function(
-                self._result.model, packed, np.zeros(len(packed), int), workers
-            )
+            found = function(self._result.model, packed, words, workers)
         return found[0] if is_lone else found
 
     def predict(self, X: Any) -> Any:
@@ -381,15 +375,12 @@ class HiddenMarkovModel(DensityMixin, SequenceEstimator[SingleModel]):
         states : list of ndarray of shape (n_frames,)
         """
         single = result_of(self)
-        check_number("n_samples", n_samples, 1, integer=True)
-        check_number("n_frames", n_frames, 1, integer=True, also=[None])
+        random = settings.read_sampling(n_samples, n_frames, random_state)
         length = n_frames or single.usual_length
         size = length * (n_samples * self.n_features_in_ + self.n_states_)
         check_size(size, "The sample", "Draw fewer frames at a time.")
         lengths = np.full(n_samples, length, dtype=np.int64)
-        frames, states = single.model.sample(
-            0, lengths, check_random_state(random_state)
-        )
+        frames, states = single.model.sample(0, lengths, random)
         if single.alphabet is not None:
             frames = single.alphabet.decode(frames)
         return Sequences.from_lengths(frames, lengths), np.split(states, n_samples)

@@ -11,7 +11,6 @@ from .._data.parameters import (
     MAX_LAG,
     check_number,
     check_option,
-    is_option,
     is_per_key,
 )
 from .._data.topology import read_n_states, read_topology
@@ -28,6 +27,8 @@ _DEFAULTS = {
     "covariance_type": "diag",
     "n_links": 0,
 }
+# `model_` shows shared covariances in the shape of unshared ones.
+_SHARED_FORM = {"diag": "spherical", "full": "tied"}
 _MAY_BE_FIXED = {
     "gaussian": ["weights", "means", "variances", "covariances"],
     "categorical": ["emissions"],
@@ -56,13 +57,10 @@ def read_single(estimator: Any) -> Wishes:
     check_number("max_iter", own.max_iter, 1, integer=True)
     check_number("tol", own.tol, 0)
     check_option("algorithm", own.algorithm, "forward", "viterbi")
-    topology = read_topology(
-        "ergodic" if is_option(own.topology, "auto") else own.topology
-    )
-    assert topology is not None
-    (n_states,) = read_n_states(
-        [own.n_states], read_vocabulary(np.zeros(1), None), topology
-    )
+    asked = read_topology(own.topology)
+    topology = "ergodic" if asked is None else asked
+    one_word = read_vocabulary(np.zeros(1), None)
+    (n_states,) = read_n_states([own.n_states], one_word, topology)
     start = None
     if own.init is not None:
         given = read_parameters(own.init)
@@ -80,11 +78,8 @@ def read_single(estimator: Any) -> Wishes:
             f"n_mix and n_links need Gaussian emissions, not {own.emissions}."
         )
     names = ["start", "transitions", *_MAY_BE_FIXED[own.emissions]]
-    fixed = (
-        list(own.fixed)
-        if is_per_key(own.fixed) or isinstance(own.fixed, set)
-        else [own.fixed]
-    )
+    are_several = is_per_key(own.fixed) or isinstance(own.fixed, set)
+    fixed = list(own.fixed) if are_several else [own.fixed]
     for name in fixed:
         check_option("Each name in fixed", name, *names)
     if fixed and start is None:
@@ -103,10 +98,8 @@ def read_single(estimator: Any) -> Wishes:
 
 
 def _adopt(own: SimpleNamespace, implied: dict[str, Any]) -> None:
-    # `model_` shows shared covariances in the shape of unshared ones.
-    shared = {"diag": "spherical", "full": "tied"}.get(
-        implied.get("covariance_type", "")
-    )
+    """Take on what `init` settles, unless the estimator was told otherwise."""
+    shared = _SHARED_FORM.get(implied.get("covariance_type", ""))
     for name, value in implied.items():
         if name == "covariance_type" and own.covariance_type == shared:
             continue

@@ -59,9 +59,8 @@ ENCODER = Part(
 
 def _recognition(**parts: Any) -> Recognition:
     steps = Recognition(**parts)
-    require(
-        len(steps.slopes) == len(result_of(steps.classifier).classes), "a line a word"
-    )
+    n_words = len(result_of(steps.classifier).classes)
+    require(len(steps.slopes) == n_words, "a slope for each word")
     return steps
 
 

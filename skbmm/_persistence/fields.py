@@ -138,7 +138,7 @@ class Many(Field):
         return [self._field.write(item, encoder, where) for item in value]
 
     def read(self, document: Any, decoder: Decoder, sizes: Sizes) -> Any:
-        require(isinstance(document, list) and document, "it is not a list of some")
+        require(isinstance(document, list) and document, "it is empty, or no list")
         _bind(self._axis, len(document), sizes)
         return [self._field.read(x, decoder, sizes.new_child()) for x in document]
 

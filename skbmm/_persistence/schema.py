@@ -52,7 +52,8 @@ from .fields import (
 )
 from .values import Encoder
 
-LABELS = "biufUSOMm"
+LABELS = "biufUSOMm"  # the NumPy kinds that a class may have
+_ONE = 1 + 1e-9  # the most that rounding makes of a probability
 _LINK_COLUMNS = "label", "state", "feature", "parent", "lag", "utility", "information"
 
 
@@ -148,7 +149,7 @@ def _symbol_states(contexts: dict[str, Any] | None, **tables: Any) -> DiscreteSt
 
 SYMBOL_TABLES = _SymbolTables(
     _symbol_states,
-    probabilities=Array("f", "S symbols", low=0, high=1 + 1e-9),
+    probabilities=Array("f", "S symbols", low=0, high=_ONE),
     stream_sizes=Array("i", "D", low=1).at("sizes"),
     alpha=Array("f", "", "S symbols", low=0),
     contexts=Maybe(
@@ -157,9 +158,7 @@ SYMBOL_TABLES = _SymbolTables(
             order=Scalar(int, 1, 16).at("ngrams.order"),
             context_keys=Array("iu", "contexts", low=-1).at("ngrams.context_keys"),
             ngram_keys=Array("iu", "ngrams", low=0).at("ngrams.keys"),
-            probabilities=Array("f", "S longer", low=1e-300, high=1 + 1e-9).at(
-                "longer"
-            ),
+            probabilities=Array("f", "S longer", low=1e-300, high=_ONE).at("longer"),
             backoffs=Array("f", "S contexts", low=1e-300, high=1),
             counts=Array("f", "S ngrams", low=0),
         )
@@ -174,6 +173,11 @@ def _alphabet(streams: list[np.ndarray]) -> Alphabet:
 
 
 _ALPHABET = Part(_alphabet, streams=Many(Array("ifUO", "symbols"), "D"))
+
+
+def _check_tables(states: DiscreteStates, alphabet: Alphabet) -> None:
+    require(np.array_equal(alphabet.sizes, states.sizes), "the alphabet")
+    require(states.sizes.sum() == states.probabilities.shape[1], "the tables")
 
 
 WILD_RATES = Maybe(
@@ -202,8 +206,7 @@ def _fitted(graphs: WordGraphs, states: Any, **parts: Any) -> FittedModel:
     if fitted.alphabet is None:
         frame = states.scaler.center
     else:
-        require(np.array_equal(fitted.alphabet.sizes, states.sizes), "the alphabet")
-        require(states.sizes.sum() == states.probabilities.shape[1], "the tables")
+        _check_tables(states, fitted.alphabet)
         frame = np.zeros(len(states.sizes), dtype=np.intc)
     probe = Packed(frame[None], np.array([0]), np.array([1]))
     with np.errstate(all="ignore"):
@@ -281,8 +284,7 @@ def _single(graphs: WordGraphs, states: Any, **parts: Any) -> SingleModel:
     single.model.check()
     require(graphs.n_words == 1 and not graphs.silence, "one graph")
     if single.alphabet is not None:
-        require(np.array_equal(single.alphabet.sizes, states.sizes), "the alphabet")
-        require(states.sizes.sum() == states.probabilities.shape[1], "the tables")
+        _check_tables(states, single.alphabet)
     return single
 
 

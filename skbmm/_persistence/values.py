@@ -71,9 +71,8 @@ class Encoder:
                 f"Cannot save {where}: it holds values of type {array.dtype}."
             )
         # The layout is kept, since BLAS rounds differently for each.
-        order: Any = (
-            "F" if array.ndim == 2 and array.strides[0] < array.strides[1] else "C"
-        )
+        is_by_column = array.ndim == 2 and array.strides[0] < array.strides[1]
+        order: Any = "F" if is_by_column else "C"
         name = f"arrays/{len(self.buffers)}"
         self.buffers[name] = array.tobytes(order)
         return {
@@ -134,9 +133,8 @@ class Decoder:
                     raise ValueError(f"{name} has an absurd shape")
                 return array.copy("K")
             case {"objects": list(items), "shape": shape}:
-                return np.fromiter(self.decode(items), object, len(items)).reshape(
-                    shape
-                )
+                objects = np.fromiter(self.decode(items), object, len(items))
+                return objects.reshape(shape)
             case {"table": dict(columns)}:
                 return record_array(**self.decode_all(columns))
             case {"estimator": str()}:

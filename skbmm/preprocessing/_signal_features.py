@@ -79,9 +79,8 @@ class SignalFeatures(  # type: ignore[call-arg]
         words = np.zeros(n, dtype=int)
         with Pool(self.n_jobs) as workers:
             corpus = make_corpus(data.sequences._packed, words, np.ones(n), workers)
-            return self._keep(
-                data.form, fit_features(corpus, fit_gauge(corpus, workers))
-            )
+            view = fit_features(corpus, fit_gauge(corpus, workers))
+        return self._keep(data.form, view)
 
     @property
     def pooling_(self) -> int:
