@@ -9,7 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from support import DISCRETE, GAUSSIAN, LINKED, data_for, each, words
 
-from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier
+from skbmm import (
+    BMMClassifier,
+    DiscreteHMMClassifier,
+    GMMHMMClassifier,
+    HMMEnsembleClassifier,
+)
 
 every_causal = each(
     {k: v for k, v in (GAUSSIAN | DISCRETE).items() if k != "bmm-paper"}
@@ -130,3 +135,13 @@ def test_models_cannot_be_changed_by_mistake():
     with pytest.raises(ValueError, match="read-only"):
         word.means[:] = 0
     assert_array_equal(pickle.loads(pickle.dumps(word)).means, word.means)
+
+
+def test_an_ensemble_refuses_results_of_a_size_out_of_range(monkeypatch):
+    X, y = words(9)
+    model = HMMEnsembleClassifier().fit(X, y)
+    with pytest.raises(ValueError, match="n_parts must be"):
+        model.explain(X, n_parts=0)
+    monkeypatch.setattr("skbmm._data.parameters._MAX_VALUES", 10)
+    with pytest.raises(ValueError, match="limit on memory"):
+        model.align_proba(X)

@@ -15,6 +15,7 @@ from .._hmm import scoring
 from .._parallel import Pool
 from .._recipes.ensemble.ensemble import HEAD, Ensemble, fit_ensemble
 from .._recipes.ensemble.evidence import evidence
+from .._recipes.sizing import check_posteriors
 from . import settings
 from .base import SequenceEstimator, result_of
 from .doubts import warn_of_guessing
@@ -176,7 +177,7 @@ class HMMEnsembleClassifier(PredictingMixin, SequenceEstimator[Ensemble]):
         -------
         list of ndarray of shape (n_frames,)
         """
-        return self._aligned(scoring.best_paths, X, y)
+        return self._aligned(scoring.best_paths, self._read_fitted(X), y)
 
     def align_proba(self, X: Any, y: ArrayLike | None = None) -> list[np.ndarray]:
         """Return the probability of the left-right member's states at each frame.
@@ -191,10 +192,11 @@ class HMMEnsembleClassifier(PredictingMixin, SequenceEstimator[Ensemble]):
         -------
         list of ndarray of shape (n_frames, n_states)
         """
-        return self._aligned(scoring.posteriors, X, y)
-
-    def _aligned(self, function: Any, X: Any, y: Any) -> list[np.ndarray]:
         sequences = self._read_fitted(X)
+        check_posteriors(self._result.members[0].model.graphs, sequences._packed)
+        return self._aligned(scoring.posteriors, sequences, y)
+
+    def _aligned(self, function: Any, sequences: Sequences, y: Any) -> list[np.ndarray]:
         words = self._words(sequences, y)
         view, model = self._result.view, self._result.members[0].model
         with Pool(self.n_jobs) as workers:
