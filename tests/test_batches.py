@@ -37,3 +37,10 @@ def test_words_are_not_learned_as_sequences_of_characters():
     model = DiscreteHMMClassifier(1).fit([["up", "up"], ["down", "up"]], [0, 1])
     with pytest.raises(ValueError, match="list of symbols"):
         model.partial_fit(["up", "down"], [0, 1])
+
+
+def test_a_lexicon_in_the_old_classes_order_cannot_spell_a_new_one():
+    X, y = words()
+    model = GMMHMMClassifier(1, 1, lexicon=[["a"], ["b"], ["a", "b"]]).fit(X, y)
+    with pytest.raises(ValueError, match="set lexicon to a dict"):
+        model.partial_fit(X[:1], [3])

@@ -145,3 +145,19 @@ def test_an_ensemble_refuses_results_of_a_size_out_of_range(monkeypatch):
     monkeypatch.setattr("skbmm._data.parameters._MAX_VALUES", 10)
     with pytest.raises(ValueError, match="limit on memory"):
         model.align_proba(X)
+
+
+def test_a_streams_result_is_the_callers_to_change():
+    X, y = words()
+    stream = GMMHMMClassifier(2, 1).fit(X, y).stream()
+    expected = (found := stream.update(X[0])).copy()
+    np.exp(found, out=found)
+    assert_array_equal(stream.update([]), expected)
+
+
+def test_a_grammars_slots_have_an_order_but_its_words_need_none():
+    X, y = words()
+    model = GMMHMMClassifier(2, 1).fit(X, y)
+    assert model.segment(X[:2], [{0, 1}]) == model.segment(X[:2], [[1, 0]])
+    with pytest.raises(ValueError, match="list of slots"):
+        model.segment(X, {(0, 1), (2,)})

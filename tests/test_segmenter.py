@@ -189,3 +189,17 @@ def test_a_recording_may_be_a_list_of_numbers_or_of_words():
     assert_array_equal(model.predict([words]), [y])
     with pytest.raises(ValueError, match="wrap it in a list"):
         model.predict(words)
+
+
+def test_a_class_whose_recordings_have_no_weight_is_left_out():
+    y = [np.repeat([0, 1, 0], 30), np.repeat([2, 0], 30)]
+    X = [np.random.default_rng(0).normal(9 * row) for row in y]
+    model = HMMSegmenter(GMMHMMClassifier(1)).fit(X, y, sample_weight=[1, 0])
+    assert model.classes_.tolist() == [0, 1]
+
+
+def test_a_run_does_not_reach_across_unlabelled_frames():
+    y = np.repeat([0, 1, 0, 1], 30)
+    x = np.random.default_rng(0).normal(9 * y)
+    model = HMMSegmenter(GMMHMMClassifier(1)).fit([x], [y])
+    assert model.score([x], [np.where(y == 0, 0, np.nan)]) == 1

@@ -170,6 +170,8 @@ def test_an_unknown_symbol_is_unlikely_and_cannot_be_trained_on():
 def test_hmmlearns_lengths_are_not_ignored():
     with pytest.raises(ValueError, match="from_lengths"):
         HiddenMarkovModel(2).fit(levels()[0], [400, 500])
+    with pytest.raises(ValueError, match="from_lengths"):
+        HiddenMarkovModel.from_parameters(**INIT).score(np.zeros(9), [4, 5])
 
 
 def test_one_bare_sequence_in_any_form_and_lists_of_them():
@@ -347,3 +349,17 @@ def test_a_stream_reads_gaps_and_numbers_among_words_as_fit_does():
     model = HiddenMarkovModel(2, emissions="categorical").fit([["up", 2, "down"] * 9])
     (stream := model.stream()).update(frames := ["up", np.nan, 2.0, "down"])
     assert stream.log_likelihood == pytest.approx(model.log_likelihood(frames)[0])
+
+
+def test_a_new_fit_forgets_the_symbols():
+    model = HiddenMarkovModel(1, emissions="categorical").fit([0, 1, 1])
+    assert not hasattr(model.set_params(emissions="poisson").fit([0, 1]), "symbols_")
+
+
+def test_results_too_large_for_memory_are_refused(monkeypatch):
+    model = HiddenMarkovModel.from_parameters(**INIT)
+    monkeypatch.setattr("skbmm._data.parameters._MAX_VALUES", 50)
+    with pytest.raises(ValueError, match="limit on memory"):
+        model.predict_proba(np.zeros(99))
+    with pytest.raises(ValueError, match="limit on memory"):
+        model.sample(n_frames=99)

@@ -246,3 +246,27 @@ def test_rounding_about_zero_leaves_a_covariance_symmetric():
         None, [[1]], means=[[0, 0]], covariances=[[1, 1e-17], [-1e-17, 1]]
     )
     assert model.log_likelihood([[0, 0]])[0] == pytest.approx(-np.log(2 * np.pi))
+
+
+@pytest.mark.parametrize("kind", ["tied", "spherical"])
+def test_covariances_from_a_model_stay_shared_if_asked(kind):
+    model, _ = twins(kind)
+    X, _ = model.sample(3, random_state=0)
+    again = HiddenMarkovModel(init=model.model_, covariance_type=kind, tol=0.1).fit(X)
+    assert again.n_parameters_ == model.n_parameters_
+
+
+@pytest.mark.parametrize(
+    ("parent", "lag", "message"),
+    [(0, 0, "link_lags"), (0, 1, "link_lags"), (1, -1, "link_parents")],
+)
+def test_a_link_must_lead_to_a_feature_in_the_past(parent, lag, message):
+    with pytest.raises(ValueError, match=f"{message} must be"):
+        HiddenMarkovModel.from_parameters(
+            transitions=[[1]],
+            intercepts=np.zeros((1, 1, 1, 1)),
+            variances=np.ones((1, 1, 1, 1)),
+            link_weights=np.zeros((1, 1, 1, 1, 1)),
+            link_parents=[[[parent]]],
+            link_lags=[[[lag]]],
+        )
