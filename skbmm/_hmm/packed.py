@@ -1,6 +1,6 @@
 """The engine's view of sequences: rows of one array."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -32,9 +32,9 @@ def unevenly(steps: np.ndarray, stride: float) -> np.ndarray:
 
 def spread_evenly(total: int, size: int) -> np.ndarray:
     """Return at most `size` of the numbers under `total`, from all over."""
-    return (
-        np.arange(total) if total <= size else unevenly(np.arange(size), total / size)
-    )
+    if total <= size:
+        return np.arange(total)
+    return unevenly(np.arange(size), total / size)
 
 
 def scrambled(size: int) -> np.ndarray:
@@ -47,7 +47,8 @@ def split_by_size(sizes: np.ndarray, budget: int) -> list[slice]:
     total = int(sizes.sum())
     if total <= budget:
         return [slice(0, len(sizes))]
-    part = offsets_of(sizes) // -(-total // -(-total // budget))
+    n_runs = -(-total // budget)
+    part = offsets_of(sizes) // -(-total // n_runs)
     edges = [0, *(np.flatnonzero(np.diff(part)) + 1).tolist(), len(sizes)]
     return [slice(begin, end) for begin, end in pairwise(edges)]
 
@@ -100,9 +101,12 @@ class Packed:
         return self.arrays(np.float32, np.float64)
 
 
-def join(parts: list[Packed]) -> Packed:
-    """Return the sequences of several parts, each of whose frames are in order."""
+def one_sequence(frames: np.ndarray) -> Packed:
+    return Packed(frames, np.array([0]), np.array([len(frames)]))
+
+
+def join(parts: Sequence[Packed]) -> Packed:
+    """Return the sequences of several parts, in one new array."""
     lengths = np.concatenate([part.lengths for part in parts])
-    return Packed(
-        np.concatenate([part.values for part in parts]), offsets_of(lengths), lengths
-    )
+    values = np.concatenate([part.frames() for part in parts])
+    return Packed(values, offsets_of(lengths), lengths)

@@ -37,9 +37,7 @@ def with_contexts(
 
     `earlier` holds more n-grams, as `NGrams.spelled` gives them, and their counts.
     """
-    packed = corpus.packed
-    if earlier is not None:
-        packed = join([replace(p, values=p.frames()) for p in (packed, earlier[0])])
+    packed = corpus.packed if earlier is None else join([corpus.packed, earlier[0]])
     ngrams = find_ngrams(packed, model.states.sizes, order)
     check_size(
         8 * model.graphs.n_states * len(ngrams.keys),
@@ -82,18 +80,12 @@ def _smooth(
     totals, freed = (np.add.reduceat(a, firsts, axis=1) for a in (counts, cuts))
 
     seen = np.nonzero(counts > _LEAST_SEEN)
-    found, expected, of_context = (
-        counts[seen],
-        shorter[seen],
-        (seen[0], owners[seen[1]]),
-    )
+    found, expected = counts[seen], shorter[seen]
+    of_context = seen[0], owners[seen[1]]
     rest = np.maximum(found - 1, 0)
     others = totals[of_context] - found + rest
-    kept = (
-        rest
-        - _cut(rest)
-        + (freed[of_context] - cuts[seen] + _cut(rest)).clip(0) * expected
-    )
+    freed_without = (freed[of_context] - cuts[seen] + _cut(rest)).clip(0)
+    kept = rest - _cut(rest) + freed_without * expected
     fits = [
         (found * np.log((kept + s * expected) / (others + s))).sum() for s in STRENGTHS
     ]

@@ -15,7 +15,7 @@ from .task import Task
 _N_FOLDS = 3
 _MOST_WORDS = 32  # of a larger vocabulary; scoring takes time in their square
 # A trial trains on about so many frames, but on several examples of every word.
-_TRAINING_FRAMES, _TRAINING_SYMBOLS = 12_000, 100_000
+_TRAINING_FRAMES, _TRAINING_SYMBOLS = 24_000, 100_000
 _LEAST_EXAMPLES = 10
 _LEAST_PRIOR = 1e-9  # so that a fold always has some weight
 # Folds are used until the held-out sequences are worth so many spread evenly over the
@@ -31,12 +31,14 @@ class Fold(NamedTuple):
     rows: np.ndarray  # where the held-out sequences are in the whole task's corpus
 
 
-def make_folds(task: Task) -> list[Fold]:
-    """Return no folds at all if there are too few examples to hold any out."""
+def make_folds(task: Task, effort: float = 1.0) -> list[Fold]:
+    """Return folds that train on `effort` times the usual frames.
+
+    There are none if there are too few examples to hold any out.
+    """
     seen = np.unique(task.corpus.words)
-    words = seen[
-        np.unique(np.linspace(0, len(seen) - 1, _MOST_WORDS).round().astype(int))
-    ]
+    picks = np.linspace(0, len(seen) - 1, _MOST_WORDS).round().astype(int)
+    words = seen[np.unique(picks)]
     rows = np.flatnonzero(np.isin(task.corpus.words, words))
     task = task.only(words)
     corpus, places = task.corpus, _deal(task.corpus)
@@ -51,30 +53,19 @@ def make_folds(task: Task) -> list[Fold]:
             replace(task, corpus=corpus.take(part)).only(trained)
             for part in (~is_held, is_held)
         )
-        lengths = training.corpus.packed.lengths
-        smaller = training.corpus.take(
-            _thinned(training.corpus, round(budget / lengths.mean()))
-        )
+        size = round(effort * budget / training.corpus.packed.lengths.mean())
+        smaller = training.corpus.take(_thinned(training.corpus, size))
+        training = replace(training, corpus=smaller)
         kept = _thinned(held_out.corpus, _MOST_HELD_OUT)
-        tests, held_rows = (
-            held_out.corpus.take(kept),
-            rows[is_held & np.isin(corpus.words, trained)],
-        )
+        tests = held_out.corpus.take(kept)
+        held_rows = rows[is_held & np.isin(corpus.words, trained)]
         # Each word counts as often as it is expected to occur.
         shares = (training.priors + _LEAST_PRIOR)[tests.words]
         totals = np.bincount(tests.words, tests.weights)[tests.words]
         tests = replace(tests, weights=tests.weights * shares / totals * len(tests))
-        folds.append(
-            Fold(
-                replace(training, corpus=smaller),
-                tests,
-                words[trained],
-                held_rows[kept],
-            )
-        )
-        counts = np.unique_counts(
-            np.concatenate([f.words[f.held_out.words] for f in folds])
-        ).counts
+        folds.append(Fold(training, tests, words[trained], held_rows[kept]))
+        tested = np.concatenate([f.words[f.held_out.words] for f in folds])
+        counts = np.unique_counts(tested).counts
         if len(counts) / np.mean(1 / counts) >= _ENOUGH_HELD_OUT:
             break
     return folds

@@ -47,8 +47,7 @@ class DiscreteStates(Immutable):
         return np.zeros(len(packed))
 
     def broadest(self) -> "DiscreteStates":
-        even = np.repeat(1 / self.sizes, self.sizes)[None]
-        return DiscreteStates(even, self.sizes, np.array(0.0))
+        return even_states(self.sizes, 1, 0.0)
 
     def take(self, states: np.ndarray) -> "DiscreteStates":
         alpha = self.alpha[states] if self.alpha.ndim else self.alpha
@@ -75,11 +74,16 @@ class DiscreteStates(Immutable):
         codes = np.empty((len(states), len(self.sizes)), dtype=np.intp)
         order = np.argsort(states, kind="stable")
         used, firsts = np.unique(states[order], return_index=True)
+        places = np.split(order, firsts[1:])
         tables = zip(self.streams(used), offsets_of(self.sizes), strict=True)
         for stream, (table, offset) in enumerate(tables):
-            for row, at in zip(
-                table.cumsum(axis=1), np.split(order, firsts[1:]), strict=True
-            ):
+            for row, at in zip(table.cumsum(axis=1), places, strict=True):
                 draws = random.random_sample(len(at)) * row[-1]
                 codes[at, stream] = offset + row.searchsorted(draws, side="right")
         return codes
+
+
+def even_states(sizes: np.ndarray, n_states: int, alpha: float) -> DiscreteStates:
+    """Return states in which all the symbols of a stream are equally likely."""
+    table = np.tile(np.repeat(1 / sizes, sizes), (n_states, 1))
+    return DiscreteStates(table, sizes, np.array(alpha))

@@ -50,11 +50,8 @@ def start_gaussian(
         # Or the first and last states of each word would start, and stay, as silence.
         small = build(replace(choices, detail=1.0), _SOUNDING_GUESS)
         sounding = _find_sounding(small, corpus, survey, workers)
-        share = (
-            sum((places == 1).sum() for places in sounding)
-            / corpus.packed.lengths.sum()
-        )
-        graphs = build(choices, share)
+        n_sounding = sum((places == 1).sum() for places in sounding)
+        graphs = build(choices, n_sounding / corpus.packed.lengths.sum())
         paths = first_paths.even_between_silences(graphs, corpus, sounding)
     else:
         paths = first_paths.equal_stretches(graphs, corpus)
@@ -66,16 +63,13 @@ def start_gaussian(
 def _find_sounding(
     graphs: WordGraphs, corpus: Corpus, survey: Survey, workers: Workers
 ) -> Paths:
-    """Return each frame's place by a rough model: 0 before, 1 in, 2 after the word."""
+    """Return each frame's place before, in or after its word, by a rough model."""
     paths, plain = first_paths.equal_stretches(graphs, corpus), Mixtures(1, False, None)
     model, _ = along_paths(graphs, corpus, paths, survey, plain, "all", workers)
     model = refined(model, corpus, workers, _PASSES_TO_FIND_SILENCE)
     lasts = np.diff(graphs.node_offsets) - 1
     aligned = zip(corpus.chunks, align(model, corpus, workers), strict=True)
-    return [
-        (path > 0).astype(np.uint8) + (path == lasts[word])
-        for (word, _), path in aligned
-    ]
+    return [first_paths.places_of(path, lasts[word]) for (word, _), path in aligned]
 
 
 def along_paths(
