@@ -170,6 +170,8 @@ def test_an_unknown_symbol_is_unlikely_and_cannot_be_trained_on():
 def test_hmmlearns_lengths_are_not_ignored():
     with pytest.raises(ValueError, match="from_lengths"):
         HiddenMarkovModel(2).fit(levels()[0], [400, 500])
+    with pytest.raises(ValueError, match="from_lengths"):
+        HiddenMarkovModel.from_parameters(**INIT).score(np.zeros(9), [4, 5])
 
 
 def test_one_bare_sequence_in_any_form_and_lists_of_them():
@@ -319,6 +321,48 @@ def test_pictures():
     starts = [s.start for s in SegmentDisplay.from_estimator(model, x).segments]
     assert starts == np.flatnonzero(np.diff(states, prepend=-1)).tolist()
     pyplot.close("all")
+
+
+def test_a_list_of_frames_is_read_after_fit_and_refused_before():
+    x, states = levels()
+    model = HiddenMarkovModel(3).fit(x)
+    for frames in (list(x), [row for _, row in pd.DataFrame(x).iloc[:99].iterrows()]):
+        assert_array_equal(model.predict(frames), states[: len(frames)])
+    with pytest.raises(ValueError, match=r"900 rows of 2 values.*Sequences\(X\)"):
+        HiddenMarkovModel(3).fit(list(x))
+    series = list(x[:, 0].reshape(45, 20))
+    assert len(HiddenMarkovModel(3).fit(series).predict(series)) == 45
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.Series])
+def test_distinct_words_are_not_taken_for_sequences_of_characters(kind):
+    model, words = HiddenMarkovModel(1, emissions="categorical"), ["walk", "shop", "go"]
+    with pytest.raises(ValueError, match="'walk', which may be symbols"):
+        model.fit(kind(words))
+    assert model.fit([kind(words)]).predict(kind(words)).shape == (3,)
+    assert len(model.fit(Sequences(words)).log_likelihood(kind(words))) == 3
+    lines = kind(["the quick brown fox", "jumps over a lazy dog"])
+    assert len(model.fit(lines).log_likelihood(lines)) == 2
+
+
+def test_a_stream_reads_gaps_and_numbers_among_words_as_fit_does():
+    model = HiddenMarkovModel(2, emissions="categorical").fit([["up", 2, "down"] * 9])
+    (stream := model.stream()).update(frames := ["up", np.nan, 2.0, "down"])
+    assert stream.log_likelihood == pytest.approx(model.log_likelihood(frames)[0])
+
+
+def test_a_new_fit_forgets_the_symbols():
+    model = HiddenMarkovModel(1, emissions="categorical").fit([0, 1, 1])
+    assert not hasattr(model.set_params(emissions="poisson").fit([0, 1]), "symbols_")
+
+
+def test_results_too_large_for_memory_are_refused(monkeypatch):
+    model = HiddenMarkovModel.from_parameters(**INIT)
+    monkeypatch.setattr("skbmm._data.parameters._MAX_VALUES", 50)
+    with pytest.raises(ValueError, match="limit on memory"):
+        model.predict_proba(np.zeros(99))
+    with pytest.raises(ValueError, match="limit on memory"):
+        model.sample(n_frames=99)
 
 
 def test_a_glitch_scores_as_a_missing_value_does():

@@ -29,10 +29,17 @@ def read_examples(
     sample_weight: Any = None,
     class_weight: Any = None,
     groups: Any = None,
+    is_batch: bool = False,
 ) -> Examples:
-    """Read the labels, weights and groups, and leave out what has no weight."""
+    """Read the labels, weights and groups, and leave out what has no weight.
+
+    One batch of several may lack some of the classes that `class_weight` names.
+    """
     labels = read_labels(y, sequences, name)
     weights = read_weights(sample_weight, len(sequences))
+    class_weight = by_key(class_weight)
+    if is_batch and isinstance(class_weight, dict):
+        class_weight = dict.fromkeys(labels.tolist(), 1) | class_weight
     if class_weight is not None:
         weights = weights * _class_weights(class_weight, labels, weights)
     numbers = None if groups is None else read_groups(groups, len(sequences))
@@ -49,7 +56,7 @@ def _class_weights(
     class_weight: Any, labels: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Return the weight of each label's class."""
-    class_weight, counted = by_key(class_weight), weights > 0
+    counted = weights > 0
     if isinstance(class_weight, dict):
         for value in class_weight.values():
             check_number("class_weight", value, 0)
@@ -78,12 +85,22 @@ def read_groups(groups: Any, n_sequences: int) -> np.ndarray:
     return np.unique(groups, return_inverse=True)[1]
 
 
+def _as_given(y: Any) -> np.ndarray:
+    return np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+
+
+def has_frame_labels(y: Any, n_frames: int) -> bool:
+    """Tell whether y's first item has a label for each of so many frames."""
+    given = _as_given(y)
+    return bool(given.ndim and len(given) and np.size(given[0]) == n_frames > 1)
+
+
 def read_labels(y: Any, sequences: Sequences, name: str) -> np.ndarray:
     """Return one class label per sequence."""
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    given = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-    if given.ndim and len(given) and np.size(given[0]) == sequences.lengths[0] > 1:
+    given = _as_given(y)
+    if has_frame_labels(given, sequences.lengths[0]):
         raise ValueError(
             f"{name} takes one label for each sequence, but y has a label for each "
             "frame. HMMSegmenter learns from those."

@@ -45,10 +45,9 @@ class Input(NamedTuple):
 
     def with_codes(self, codes: np.ndarray) -> Any:
         """Return a transformer's new symbols, with NaN where a code is negative."""
-        is_whole = codes.min() >= 0
-        return self.with_frames(
-            codes if is_whole else np.where(codes < 0, np.nan, codes)
-        )
+        if codes.min() < 0:
+            codes = np.where(codes < 0, np.nan, codes)
+        return self.with_frames(codes)
 
     def with_frames(self, frames: np.ndarray) -> Any:
         """Return a transformer's new frames as a table or as sequences, as X was."""
@@ -149,12 +148,12 @@ def _from_table(X: Any, content: Content, name: str) -> Sequences:
     return sequences
 
 
-def warn_of_table(is_table: bool, n_states: Any) -> None:
+def warn_of_table(is_table: bool, n_states: Any, stacklevel: int = 4) -> None:
     """Warn where several states suggest that a table was meant as series."""
     if is_table and isinstance(n_states, int | np.integer) and n_states > 1:
         warnings.warn(
             f"X is a table, so each row is a sequence of one frame, which cannot use "
             f"n_states={n_states}. {SERIES_HINT}",
             UserWarning,
-            stacklevel=4,
+            stacklevel=stacklevel,
         )

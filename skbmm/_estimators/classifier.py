@@ -6,12 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
 
 from .._data.grammar import read_grammar
 from .._data.labels import Examples, class_indices, read_examples
-from .._data.parameters import check_number
-from .._data.reading import InputForm
+from .._data.reading import InputForm, warn_of_table
 from .._data.sequences import Sequences
 from .._hmm import scoring
 from .._hmm.packed import Packed
@@ -39,6 +37,7 @@ class BaseHMMClassifier(
     algorithm: str
     class_weight: Any
     n_jobs: int | None
+    n_states: Any
 
     def fit(
         self,
@@ -103,6 +102,8 @@ class BaseHMMClassifier(
         self
         """
         name, fitted = type(self).__name__, vars(self).get("_result")
+        if fitted is not None and fitted.alphabet is not None:
+            fitted.alphabet.refuse_bare_words(X)
         data = self._read(X, vars(self).get("_form"))
         examples = read_examples(
             data.sequences,
@@ -110,11 +111,16 @@ class BaseHMMClassifier(
             name,
             sample_weight=sample_weight,
             class_weight=self.class_weight,
+            is_batch=True,
         )
         if classes is not None:
             class_indices(np.unique(np.asarray(classes)), examples.labels)
         if fitted is None:
-            return self.fit(X, y, sample_weight)
+            warn_of_table(data.is_table, self.n_states, stacklevel=3)
+            with settings.open_pool(self, name) as workers:
+                fitted = self._run_recipe(examples, workers)
+            warn_of_training(fitted.history, data, name)
+            return self._keep(data.form, fitted)
         with settings.open_pool(self, name) as workers:
             task = settings.read_update(self, fitted, examples, workers)
             fitted = update(fitted, task, settings.read_alpha(self), workers)
@@ -345,10 +351,8 @@ class BaseHMMClassifier(
         y : ndarray of shape (n_samples,)
         """
         fitted = self._causal_model("sample")
-        check_number("n_samples", n_samples, 1, integer=True)
-        check_number("n_frames", n_frames, 1, integer=True, also=[None])
+        random = settings.read_sampling(n_samples, n_frames, random_state)
         sampling.check_sample(fitted, n_samples, n_frames, self.n_features_in_)
-        random = check_random_state(random_state)
         if label is None:
             words = random.choice(len(self.classes_), n_samples, p=self.class_prior_)
         else:
