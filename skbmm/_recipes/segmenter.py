@@ -100,11 +100,14 @@ def fit_segmenter(
     )
     size, weight, least = sizes[0], None, np.inf
     for fold in make_folds(task)[:1]:
+        # Each edge may be off by a part, which among a few runs is more than a point.
+        lengths = fold.held_out.packed.lengths
+        luck = max(_SHORTEST_PART * len(lengths) ** 0.5 / lengths.sum(), _POINT)
         for candidate in sizes:
             trial = _trained(fold.training, candidate, recipe, workers)
             errors = _errors(trial, fold.held_out, workers)
             workers.report(f"parts of {candidate:.0f} frames: {errors.min():.1%} wrong")
-            if errors.min() < _CLEARLY_FEWER * least - _POINT:
+            if errors.min() < _CLEARLY_FEWER * least - luck:
                 size, least = candidate, errors.min()
                 weight = max(_WEIGHTS[errors <= least + _STEEP].max() / _SAFETY, 1.0)
             elif errors.min() > least:
