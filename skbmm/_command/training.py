@@ -32,20 +32,14 @@ class _Folder:
             features if features in ("encoder", "mfcc") else EncoderFeatures(features)
         )
         self._background = arguments.background and [
-            file
-            for path in arguments.background
-            for file in (
-                load_recordings(path, "(?P<word>.)")[0]
-                if os.path.isdir(path)
-                else [path]
-            )
+            file for path in arguments.background for file in _files_at(path)
         ]
         print(f"{len(self.paths)} recordings")
         print(f"Words: {_counted(self.words)}")
-        unknown = "the files' names do not tell (see --pattern)"
-        print(
-            f"Speakers: {unknown if self.speakers is None else _counted(self.speakers)}"
-        )
+        if self.speakers is None:
+            print("Speakers: the files' names do not tell (see --pattern)")
+        else:
+            print(f"Speakers: {_counted(self.speakers)}")
 
     def fit(self, rows: np.ndarray | slice) -> WordRecognizer:
         model = WordRecognizer(self._features, n_jobs=-1, verbose=shows_progress())
@@ -85,12 +79,9 @@ class _Folder:
                     is_used &= ~np.isin(self.speakers, self.speakers[rows])
                 model = self.fit(is_used)
                 heard, scores = model._judge(self.paths[rows])
-                pairs.update(
-                    zip(self.words[rows].tolist(), heard.tolist(), strict=True)
-                )
-                n_accepted += np.sum(
-                    (heard == self.words[rows]) & (scores >= model.threshold_)
-                )
+                said = self.words[rows]
+                pairs.update(zip(said.tolist(), heard.tolist(), strict=True))
+                n_accepted += np.sum((heard == said) & (scores >= model.threshold_))
                 advance(1)
         n, n_right = pairs.total(), sum(n for (a, b), n in pairs.items() if a == b)
         print(
@@ -98,6 +89,12 @@ class _Folder:
             f"{n_accepted / n:.1%} are right and over the threshold"
         )
         return pairs
+
+
+def _files_at(path: str) -> list[str]:
+    if os.path.isdir(path):
+        return load_recordings(path, "(?P<word>.)")[0].tolist()  # any name matches
+    return [path]
 
 
 def _counted(names: np.ndarray) -> str:
@@ -109,9 +106,8 @@ def _counted(names: np.ndarray) -> str:
 
 def train(arguments: Namespace) -> None:
     output = Path(arguments.output)
-    if (
-        output.is_dir() or not output.resolve().parent.is_dir()
-    ):  # say so before the work
+    # `save` would find these out only after the work.
+    if output.is_dir() or not output.resolve().parent.is_dir():
         code = errno.EISDIR if output.is_dir() else errno.ENOENT
         raise OSError(code, os.strerror(code), arguments.output)
     if output.is_file() and output.stat().st_size and not is_saved_model(output):

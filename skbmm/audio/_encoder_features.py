@@ -159,9 +159,8 @@ class EncoderFeatures(FrontEnd):
 
     def _fit(self, recordings: list[Recording]) -> tuple[Encoder, Packed]:
         """Return the encoder, and the recordings' frames before their reduction."""
-        network = load_whisper(
-            self.model, None if self.layer == "auto" else int(self.layer)
-        )
+        n_layers = None if self.layer == "auto" else int(self.layer)
+        network = load_whisper(self.model, n_layers)
         frames = join(self._encode(Encoder(network, None), recordings))
         if self.n_components is None:
             return Encoder(network, None), frames

@@ -1,12 +1,10 @@
 """Words with times, from samples as they arrive."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .._data.grammar import Slots
-from .._data.sequences import Sequences
 from .._hmm.decoding import RunningSearch, Span
 from .._recipes.segmenting import Segment
 from ._cepstra.running import HOP, RunningCepstra
@@ -42,10 +40,8 @@ class Listener:
         self._most_step = round(_MOST_STEP * sample_rate)
         self._search = RunningSearch(steps.finder.search())
         self._longest = steps.finder.longest
-        self._mono, self._resampler = (
-            RunningMono(),
-            RunningResampler(sample_rate, RATE),
-        )
+        self._mono = RunningMono()
+        self._resampler = RunningResampler(sample_rate, RATE)
         self._cepstra = RunningCepstra(steps.finder.top)
         self._waiting: list[np.ndarray] = []
         self._n_waiting = 0
@@ -105,37 +101,32 @@ class Listener:
         return found
 
     def _name_words(self, spans: list[Span]) -> list[Segment]:
-        """Have the recogniser hear each stretch, and leave out what it rejects."""
-        spans = [span for span in spans if span.end - span.start <= self._longest]
-        if not spans or self._slots == []:
-            return []
-        steps, seconds, found = self._steps, HOP / self._resampler.rate, []
-        clips = steps.describe(
-            [Waveform(self._clip(s), RATE, self._name) for s in spans]
-        )
-        judged = (
-            zip(*steps.judge(clips), strict=True)
-            if self._slots is None
-            else self._in_turn(clips, self._slots)
-        )
-        for span, (word, score) in zip(spans, judged, strict=False):
-            if score >= steps.threshold:
-                times = round(span.start * seconds, 6), round(span.end * seconds, 6)
-                found.append(
-                    Segment(steps.classifier.classes_.item(word), *times, float(score))
-                )
-        return found
+        """Have the recogniser hear each stretch, and leave out what it rejects.
 
-    def _in_turn(self, clips: Sequences, slots: Slots) -> Iterator[tuple[int, float]]:
-        """Fill the grammar's open places. Only a word that is accepted takes one.
-
-        The finder cannot tell a stranger from a word, so it is not given the grammar.
+        Only a word that is accepted takes a place in the grammar. The finder cannot
+        tell a stranger from a word, so it is not given the grammar.
         """
-        for k in range(len(clips)):
-            if slots:
-                (word,), (score,) = self._steps.judge(clips[[k]], slots[:1])
-                del slots[: int(score >= self._steps.threshold)]
-                yield word, score
+        steps, slots = self._steps, self._slots
+        spans = [span for span in spans if span.end - span.start <= self._longest]
+        if not spans or slots == []:
+            return []
+        waveforms = [Waveform(self._clip(span), RATE, self._name) for span in spans]
+        clips, seconds = steps.describe(waveforms), HOP / self._resampler.rate
+        found = []
+        # With a grammar, each verdict settles which words the next clip may be.
+        size = len(spans) if slots is None else 1
+        for first in range(0, len(spans), size):
+            lot = slice(first, first + size)
+            words, scores = steps.judge(clips[lot], slots and slots[:1])
+            for k in np.flatnonzero(scores >= steps.threshold):
+                span, label = spans[first + k], steps.classifier.classes_.item(words[k])
+                times = round(span.start * seconds, 6), round(span.end * seconds, 6)
+                found.append(Segment(label, *times, float(scores[k])))
+                if slots:
+                    del slots[0]
+            if slots == []:
+                break
+        return found
 
     def _clip(self, span: Span) -> np.ndarray:
         first = max(span.start - _SURROUNDINGS, span.clear_from) * HOP - self._n_dropped

@@ -140,15 +140,9 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
         """
         lesson = self._lesson(X, y, background, sample_weight, groups)
         features = self._new_features(lesson.recordings)
-        classifier = self._new_classifier(features)
-        return self._keep(
-            train(
-                self._as_set(features),
-                self._as_set(classifier),
-                lesson,
-                self.n_jobs,
-            )
-        )
+        classifier = self._as_set(self._new_classifier(features))
+        steps = train(self._as_set(features), classifier, lesson, self.n_jobs)
+        return self._keep(steps)
 
     def partial_fit(
         self,
@@ -241,10 +235,8 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
         list of Segment
             The words whose confidence is at least `threshold_`, with times in seconds.
         """
-        steps, slots = (
-            self._recognition(verbose=False),
-            read_grammar(grammar, self.classes_),
-        )
+        steps = self._recognition(verbose=False)
+        slots = read_grammar(grammar, self.classes_)
         source = as_recording(recording, "the recording", self.sample_rate, np.inf)
         return transcribe(steps, source, slots, bool(self.verbose))
 
@@ -264,10 +256,8 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
             Its ``update(samples)`` and ``finish()`` return, between them, what
             `transcribe` gives for all the samples.
         """
-        steps, slots = (
-            self._recognition(verbose=False),
-            read_grammar(grammar, self.classes_),
-        )
+        steps = self._recognition(verbose=False)
+        slots = read_grammar(grammar, self.classes_)
         check_number("sample_rate", sample_rate, 1000, MAX_RATE)
         return Listener(steps, sample_rate, slots)
 
@@ -285,10 +275,8 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
         """Return the fitted steps, under the parameters that may change after `fit`."""
         check_is_fitted(self)
         self._check_parameters()
-        features, classifier = (
-            self._as_set(self.features_, verbose),
-            self._as_set(self.classifier_),
-        )
+        features = self._as_set(self.features_, verbose)
+        classifier = self._as_set(self.classifier_)
         steps = replace(self._result, features=features, classifier=classifier)
         if self.threshold == "auto":
             return steps
@@ -347,8 +335,7 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
             features = clone(self.features)
         if is_option(getattr(features, "analysis_rate", None), "auto"):
             # By the recordings, since the copies' noise would fill any band.
-            lowest = min(recording.sample_rate() for recording in recordings)
-            features.set_params(analysis_rate=choose_rate(recordings, lowest))
+            features.set_params(analysis_rate=choose_rate(recordings))
         names = [n for n in features.get_params() if n.split("__")[-1] == "sample_rate"]
         features.set_params(**dict.fromkeys(names, RATE))
         if isinstance(features, FrontEnd):  # a slower copy may be longer
@@ -358,9 +345,8 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
     def _new_classifier(self, features: Any) -> Any:
         if self.classifier is not None:
             return clone(self.classifier)
-        kind = (
-            BMMClassifier if isinstance(features, SpeechFeatures) else GMMHMMClassifier
-        )
+        is_cepstral = isinstance(features, SpeechFeatures)
+        kind = BMMClassifier if is_cepstral else GMMHMMClassifier
         return kind(criterion="mmi").set_params(**_OF_WORDS)
 
     def _check_parameters(self) -> None:

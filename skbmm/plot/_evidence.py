@@ -84,9 +84,8 @@ class EvidenceDisplay:
         label = ensemble.predict(X)[0] if label is None else label
         evidence = ensemble.explain(X, [label], n_parts=n_parts)[0]
         frames = read_input(X, cls.__name__, "numbers", form_of(ensemble)).sequences[0]
-        return cls(
-            frames, evidence, label, getattr(ensemble, "feature_names_in_", None)
-        ).plot(ax)
+        names = getattr(ensemble, "feature_names_in_", None)
+        return cls(frames, evidence, label, names).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure, and return the display."""

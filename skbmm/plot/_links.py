@@ -79,9 +79,8 @@ class LinkDisplay:
         links = every[every.label == label]
         utility = np.zeros((step.n_features_in_, len(lags)))
         np.add.at(utility, (links.feature, links.lag - lags[0]), links.utility)
-        return cls(utility, lags, label, getattr(step, "feature_names_in_", None)).plot(
-            ax
-        )
+        names = getattr(step, "feature_names_in_", None)
+        return cls(utility, lags, label, names).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on a new figure, and return the display."""
@@ -106,8 +105,6 @@ class LinkDisplay:
         ax.set_xlabel("lag (frames)")
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         label_features(ax, self.feature_names)
-        ax.set_title(
-            f"{'Links' if self.utility.any() else 'No links'} of {self.label}",
-            **AS_TEXT,
-        )
+        title = "Links" if self.utility.any() else "No links"
+        ax.set_title(f"{title} of {self.label}", **AS_TEXT)
         return self

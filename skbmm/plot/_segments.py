@@ -75,16 +75,12 @@ class SegmentDisplay:
         X, result = through(before, sequence), result_of(step)
         fitted = result.fitted if isinstance(step, HMMSegmenter) else result
         data = read_input(X, cls.__name__, fitted.content, form_of(step))
-        frames, names = (
-            fitted.encode(data.sequences).frames(),
-            form_of(step).feature_names,
-        )
+        frames = fitted.encode(data.sequences).frames()
+        names = form_of(step).feature_names
         if not isinstance(step, HiddenMarkovModel):
             return cls(frames, step.segment(X)[0], names).plot(ax)
-        (path,), (chances,) = (
-            step.predict(data.sequences),
-            step.predict_proba(data.sequences),
-        )
+        path = step.predict(data.sequences)[0]
+        chances = step.predict_proba(data.sequences)[0]
         edges = np.flatnonzero(np.diff(path, prepend=-1, append=-1)).tolist()
         runs = [
             Segment(int(path[a]), a, b, chances[a:b, path[a]].mean())

@@ -73,13 +73,10 @@ class TyingTreeDisplay:
         for node in splits[::-1]:
             places[node] = places[children[node]].mean()
         left, right = children[splits].T
-        ax.hlines(
-            heights[splits], places[left], places[right], color="0.4", linewidth=0.8
-        )
+        style = {"color": "0.4", "linewidth": 0.8}
+        ax.hlines(heights[splits], places[left], places[right], **style)
         for side in (left, right):
-            ax.vlines(
-                places[side], heights[side], heights[splits], color="0.4", linewidth=0.8
-            )
+            ax.vlines(places[side], heights[side], heights[splits], **style)
         ax.scatter(
             places[is_leaf],
             heights[is_leaf],

@@ -20,12 +20,14 @@ _IMAGE_POWER = 1e-4
 _MASKED = 10**-4.8  # of the loudest frame: under the front end's usual floor
 
 
-def choose_rate(recordings: list[Recording], lowest_rate: float) -> int:
+def choose_rate(recordings: list[Recording], lowest_rate: float | None = None) -> int:
     """Return the highest rate useful for speech that these recordings fill.
 
     Telephone speech is often stored at a higher rate. Its empty upper band would
-    waste filters, and tie the model to one converter's artefacts.
+    waste filters, and tie the model to one converter's artefacts. Without
+    `lowest_rate`, every file is opened to find it.
     """
+    lowest_rate = lowest_rate or min(item.sample_rate() for item in recordings)
     rate = int(np.clip(lowest_rate, _NARROW, _WIDE))
     if rate <= 2 * _UPPER_BAND:
         return rate

@@ -22,7 +22,7 @@ _FLOOR = 10**-4.8  # of the loudest
 _CLICK = 5  # frames; what is shorter sets no level
 _SLOPE_WIDTH = 2
 _CONTEXT = 2 * _SLOPE_WIDTH  # frames on each side of a second derivative
-N_FEATURES = 3 * _N_CEPSTRA + 1
+_ROW_WIDTH = 3 * _N_CEPSTRA + 1
 
 
 class RunningCepstra:
@@ -36,7 +36,7 @@ class RunningCepstra:
         self._filter_state = np.zeros((1, _N_CEPSTRA - 1), dtype=np.float32)
         self._samples = np.empty(0, dtype=np.float32)
         self._powers = np.empty(0, dtype=np.float32)
-        self._rows = np.empty((0, N_FEATURES), dtype=np.float32)
+        self._rows = np.empty((0, _ROW_WIDTH), dtype=np.float32)
         self._n_context = 0
 
     def extend(self, samples: np.ndarray, is_last: bool = False) -> np.ndarray:
@@ -66,7 +66,7 @@ class RunningCepstra:
             lasting, _MEMORY, mode="nearest", origin=_MEMORY // 2
         )
         loudest = np.maximum(loudest, powers / 100)[-n:, None] + np.float32(1e-20)
-        rows = np.empty((n, N_FEATURES), dtype=np.float32)
+        rows = np.empty((n, _ROW_WIDTH), dtype=np.float32)
         cepstra = fft.dct(np.log(bands + _FLOOR * loudest), norm="ortho")
         rows[:, 0] = cepstra[:, 0]
         rows[:, 1:_N_CEPSTRA], self._filter_state = signal.lfilter(

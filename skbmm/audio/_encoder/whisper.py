@@ -20,7 +20,7 @@ from .._input.endpoints import level
 from .._input.spectra import power_spectra
 
 RATE = 16000
-SAMPLES_PER_FRAME = 320  # of the output; the spectra come twice as often
+_HOP = RATE // 100  # of the spectra; the output's frames come half as often
 MAX_FRAMES = 1500
 _WINDOW = windows.hann(400, sym=False).astype(np.float32)
 _DYNAMIC_RANGE = 8.0  # powers of ten below the loudest band
@@ -131,7 +131,7 @@ def _positions(width: int) -> np.ndarray:
 
 def log_mel(samples: np.ndarray, n_bands: int) -> np.ndarray:
     """Return Whisper's input, a row every 10 ms, for samples at 16 kHz of any gain."""
-    hop, size = SAMPLES_PER_FRAME // 2, len(_WINDOW)
+    hop, size = _HOP, len(_WINDOW)
     powers = power_spectra(np.pad(samples, size // 2, "reflect"), _WINDOW, hop, size)
     bands = powers[: max(len(samples) // hop, 1)] @ _mel_filters(n_bands)
     loudest = level(bands.max(axis=1), hop / RATE) + 1e-30

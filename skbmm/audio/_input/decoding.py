@@ -128,9 +128,8 @@ def _ends_within_an_ogg_page(file: IO[bytes]) -> bool:
 def _stated_length(container: Any, stream: Any) -> int | None:
     kind = container.format.name
     # FFmpeg guesses from the bit rate, but for an MP3 whose header gives its delay.
-    if kind in ("aac", "amr", "ac3", "eac3") or (
-        kind == "mp3" and not stream.start_time
-    ):
+    is_bare_mp3 = kind == "mp3" and not stream.start_time
+    if is_bare_mp3 or kind in ("aac", "amr", "ac3", "eac3"):
         return None
     if kind == "ogg":  # where it is a clock reading, which a broadcast starts anywhere
         return None

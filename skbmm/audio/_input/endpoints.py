@@ -69,9 +69,8 @@ def find_speech(
     if len(pauses):
         # A click or breath on its own is dropped, but a phrase keeps all its words.
         bounds = np.concatenate([[0], pauses + 1, [len(active)]])
-        sizes = np.add.reduceat(
-            np.sqrt(np.minimum(power[active], loudest)), bounds[:-1]
-        )
+        amplitudes = np.sqrt(np.minimum(power[active], loudest))
+        sizes = np.add.reduceat(amplitudes, bounds[:-1])
         major = (sizes >= _MINOR * sizes.max()).nonzero()[0]
         first, last = active[bounds[major[0]]], active[bounds[major[-1] + 1] - 1]
     return int(first), int(last)
@@ -95,9 +94,8 @@ def _clear_of_noise(bands: np.ndarray, hop: float) -> np.ndarray | None:
     width, brief = _odd_frames(_STEADY, hop), _odd_frames(_CLICK, hop)
     if len(bands) < 2 * width:
         return None
-    means = ndimage.uniform_filter1d(bands, width, axis=0)[
-        width // 2 : -(width // 2) or None
-    ]
+    inner = slice(width // 2, len(bands) - width // 2)
+    means = ndimage.uniform_filter1d(bands, width, axis=0)[inner]
     means = np.maximum(means, 1e-12 * means.max() + 1e-30)
     noise = means[np.log(means).sum(axis=1).argmin()]
     ratios = ndimage.uniform_filter1d(bands @ (1 / noise / len(noise)), brief)

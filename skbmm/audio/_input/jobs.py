@@ -25,9 +25,8 @@ def in_jobs(
         Pool(n_jobs) as workers,
         progress_bar(title, len(items), "recordings") as advance,
     ):
-        for (part,), result in zip(
-            jobs, workers.map(function, common, jobs), strict=True
-        ):
+        results = workers.map(function, common, jobs)
+        for (part,), result in zip(jobs, results, strict=True):
             advance(len(part))
             yield result
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -45,18 +45,18 @@ class AudioFile:
 
     @contextmanager
     def open(self) -> Iterator[Decoding]:
-        source = self.source
-        with (
-            io.BytesIO(source)
-            if isinstance(source, bytes)
-            else open(source, "rb") as file,
-            decode(
-                file if file.seekable() else io.BytesIO(file.read()), self.name
-            ) as decoding,
-        ):
+        with self._seekable() as file, decode(file, self.name) as decoding:
             n_samples = 1 if decoding.n_samples is None else decoding.n_samples
             _check_size(self.name, n_samples, decoding.rate, self.max_duration)
             yield decoding
+
+    @contextmanager
+    def _seekable(self) -> Iterator[IO[bytes]]:
+        if isinstance(self.source, bytes):
+            yield io.BytesIO(self.source)
+            return
+        with open(self.source, "rb") as file:
+            yield file if file.seekable() else io.BytesIO(file.read())
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,8 @@ class Waveform:
 
     @contextmanager
     def open(self) -> Iterator[Decoding]:
-        blocks = np.array_split(
-            self.samples, -(-len(self.samples) // SAMPLES_PER_BLOCK)
-        )
+        n_blocks = -(-len(self.samples) // SAMPLES_PER_BLOCK)
+        blocks = np.array_split(self.samples, n_blocks)
         yield Decoding(self.rate, len(self.samples), iter(blocks))
 
 

@@ -40,9 +40,8 @@ def varied(
     if random.random() < _IN_NOISE:
         margins = RATE * random.uniform(*_SURROUNDINGS, 2)
         samples = np.pad(samples, margins.astype(int))
-        samples = in_noise(
-            samples, random.uniform(*_NOISE_DECIBELS), random, background
-        )
+        decibels = random.uniform(*_NOISE_DECIBELS)
+        samples = in_noise(samples, decibels, random, background)
     return samples.astype(np.float32, copy=False)
 
 

@@ -62,11 +62,10 @@ class Finder:
 
 
 def new_finder(recordings: list[Recording]) -> Finder:
-    rate = choose_rate(recordings, min(item.sample_rate() for item in recordings))
     models = GMMHMMClassifier(
         topology="left-right", silence=True, class_prior="uniform"
     )
-    return Finder(models, USABLE_BAND * rate)
+    return Finder(models, USABLE_BAND * choose_rate(recordings))
 
 
 def taught(

@@ -55,6 +55,5 @@ def best_matches(
     for k, among in enumerate(allowed or ()):
         words[k] = among[logits[k, among].argmax()]
     with Pool(classifier.n_jobs) as workers:
-        return words, matches(
-            fitted.model, noises, fitted.encode(sequences), words, workers
-        )
+        frames = fitted.encode(sequences)
+        return words, matches(fitted.model, noises, frames, words, workers)

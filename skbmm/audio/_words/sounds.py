@@ -42,9 +42,8 @@ def knock(random: np.random.Generator) -> np.ndarray:
     decay = 0.003 * 25 ** random.random()
     times = np.arange(round(6 * decay * RATE), dtype=np.float32) / RATE
     burst = random.standard_normal(len(times), dtype=np.float32)
-    samples = 10 ** random.uniform(-2, 0.5) * _unit(
-        coloured(burst, random, 6, random.uniform(-9, 0))
-    )
+    gain = 10 ** random.uniform(-2, 0.5)
+    samples = gain * _unit(coloured(burst, random, 6, random.uniform(-9, 0)))
     for frequency in 80 * 60 ** random.random(random.integers(4)):
         samples += np.sin(np.float32(2 * np.pi * frequency) * times)
     samples *= np.exp(-times / decay)

@@ -77,7 +77,6 @@ def find_levels(
     share = _TOWARD_EXAMPLES * n_per_word / (n_per_word + 1)
     threshold = max(speech + share * (typical - speech), max(of_noise))
     if len(strangers.background):
-        threshold = max(
-            threshold, np.quantile(strangers.background, 1 - _BACKGROUND_PASSED)
-        )
+        of_background = np.quantile(strangers.background, 1 - _BACKGROUND_PASSED)
+        threshold = max(threshold, of_background)
     return Levels(noise, min(threshold, noise + _HIGHEST * (typical - noise)), typical)

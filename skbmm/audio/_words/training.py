@@ -156,9 +156,8 @@ def _describe(
         jobs = in_jobs(_copies, common, recordings, _RECORDINGS_PER_JOB, n_jobs)
         copies = [item for job in jobs for item in job]
         checksums = np.array([zlib.crc32(item[0].tobytes()) for item in copies])
-        order = np.lexsort(
-            (checksums, np.unique_inverse(lesson.labels[own]).inverse_indices)
-        )
+        words = np.unique_inverse(lesson.labels[own]).inverse_indices
+        order = np.lexsort((checksums, words))
         rows.append(own[order].repeat(n_copies))
         keys.append(checksums[order].repeat(n_copies))
         waveforms = [waveform for k in order for waveform in copies[k]]
