@@ -75,6 +75,31 @@ def test_train_tells_what_it_found(home):
     assert "Speakers: a (3), b (3), c (3)" in text
     assert all(f"{name} (3)" in text for name in SPELLED)
     assert "Held-out accuracy: 100.0% of 3 recordings (new speakers)" in text
+    assert "'skbmm evaluate' holds out all" in text
+
+
+def test_several_takes_in_one_file_get_a_warning_and_pauses_none(tmp_path):
+    takes = {"a/paused.wav": np.pad(say(0), 3 * RATE), "b/all.wav": talk([1] * 5, 1)[0]}
+    for name, samples in takes.items():
+        (tmp_path / name).parent.mkdir()
+        soundfile.write(tmp_path / name, samples, RATE)
+    status, _, (warning, refusal) = run("evaluate", tmp_path)
+    assert "all.wav' lasts 6 s" in warning
+    assert status == 1
+    assert "needs two recordings" in refusal
+
+
+def test_advice_names_options_and_not_python(home, tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    pytest.importorskip("huggingface_hub")
+    _, _, (line,) = run("evaluate", home / "takes", env=offline)
+    assert "--features FOLDER. --features mfcc" in line
+    (tmp_path / "yes 1.wav").touch()
+    _, _, (line,) = run("evaluate", tmp_path)
+    assert "--pattern '(?P<word>" in line
+    soundfile.write(tmp_path / "yes 1.wav", np.zeros(61 * RATE), RATE)
+    _, _, (line,) = run("evaluate", tmp_path, "--pattern", "(?P<word>yes)")
+    assert line.endswith("Cut it into words.")
 
 
 def test_evaluate_shows_the_confusions(home, tmp_path):

@@ -82,6 +82,20 @@ def test_bad_patterns(tmp_path, pattern, message):
         load_recordings(touch(tmp_path, ["1_a.wav", "other.wav"]), pattern)
 
 
+@pytest.mark.parametrize(
+    ("names", "cue", "words"),
+    [
+        (["hey you/a.m4a", "hey you/a 2.m4a"], "only word, pass", ["hey you"] * 2),
+        (["lamp on 12.m4a", "stop.m4a"], "'lamp on 3.m4a':", ["lamp on", "stop"]),
+    ],
+)
+def test_the_pattern_that_a_refusal_offers_works(tmp_path, names, cue, words):
+    with pytest.raises(ValueError, match=cue) as refusal:
+        load_recordings(touch(tmp_path, names))
+    pattern = re.search(f"{cue} pattern=r'(.+?)'", str(refusal.value))[1]
+    assert load_recordings(tmp_path, pattern)[1].tolist() == words
+
+
 def test_missing_and_empty_folders(tmp_path):
     with pytest.raises(FileNotFoundError, match="nowhere"):
         load_recordings(tmp_path / "nowhere")

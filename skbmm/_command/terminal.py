@@ -6,6 +6,13 @@ import unicodedata
 
 MISTAKES = OSError, ValueError, ImportError, MemoryError
 _CONTROLS = "Cc", "Cs", "Zl", "Zp"  # Unicode's categories
+# The library's advice is in Python, which the command's user cannot type.
+_AS_OPTIONS = {
+    "pattern=r'": "--pattern '",
+    "EncoderFeatures(model=FOLDER)": "--features FOLDER",
+    "WordRecognizer(features='mfcc')": "--features mfcc",
+    ", or raise max_duration": "",
+}
 
 
 def prepare_output() -> None:
@@ -27,6 +34,8 @@ def complain(problem: object) -> None:
     if isinstance(problem, OSError) and problem.filename and problem.strerror:
         problem = f"{problem.filename}: {problem.strerror}"
     message = " ".join(str(problem).split("\n")) or type(problem).__name__
+    for python, option in _AS_OPTIONS.items():
+        message = message.replace(python, option)
     print(f"skbmm: {as_text(message)}", file=sys.stderr)
 
 

@@ -12,12 +12,19 @@ from sklearn.model_selection import GroupKFold
 from .._hmm.packed import ranks_within
 from .._persistence.archive import is_saved_model, save
 from ..audio import EncoderFeatures, WordRecognizer
+from ..audio._encoder.clips import speech_span
 from ..audio._input.jobs import progress_bar
+from ..audio._input.recordings import as_recordings
+from ..audio._input.resampling import resample
+from ..audio._word_recognizer import LONGEST_WORD
+from ..audio._words.sounds import RATE
 from ..datasets import load_recordings
-from .terminal import as_text, shows_progress
+from .terminal import as_text, complain, shows_progress
 
 _N_FOLDS = 5
 _MOST_NAMES, _MOST_CONFUSIONS = 30, 20
+_LONGEST_SAYING = 4.0  # seconds, of a word or a short phrase
+_FEW_HELD_OUT = 30
 
 
 class _Folder:
@@ -40,6 +47,7 @@ class _Folder:
             print("Speakers: the files' names do not tell (see --pattern)")
         else:
             print(f"Speakers: {_counted(self.speakers)}")
+        _warn_of_long_takes(self.paths)
 
     def fit(self, rows: np.ndarray | slice) -> WordRecognizer:
         model = WordRecognizer(self._features, n_jobs=-1, verbose=shows_progress())
@@ -97,6 +105,21 @@ def _files_at(path: str) -> list[str]:
     return [path]
 
 
+def _warn_of_long_takes(paths: np.ndarray) -> None:
+    """Several takes in one file would be learned as one word, which is never found."""
+    for take in as_recordings(paths, None, LONGEST_WORD):
+        with take.open() as (rate, n_samples, _):
+            if n_samples is not None and n_samples <= _LONGEST_SAYING * rate:
+                continue
+        start, stop = speech_span(resample(*take.read(), RATE))
+        if (seconds := (stop - start) / RATE) > _LONGEST_SAYING:
+            complain(
+                f"warning: the sound in {take.name} lasts {seconds:.0f} s, and all of "
+                "it is learned as one word. Give each take a file of its own."
+            )
+            return
+
+
 def _counted(names: np.ndarray) -> str:
     counts = sorted(Counter(names.tolist()).items())
     shown = ", ".join(f"{as_text(name)} ({n})" for name, n in counts[:_MOST_NAMES])
@@ -120,6 +143,8 @@ def train(arguments: Namespace) -> None:
     folds, kind = folder.folds()
     if folds:
         folder.report(folds[:1], kind)
+        if len(folds) > 1 and len(folds[0]) < _FEW_HELD_OUT:
+            print("So few tell little. 'skbmm evaluate' holds out all of them in turn.")
     else:
         print("Held-out accuracy: unknown, since no word has a second recording")
 

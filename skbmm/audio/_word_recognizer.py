@@ -30,7 +30,7 @@ from ._words.sounds import RATE
 from ._words.strangers import read_background
 from ._words.training import Lesson, train, train_further
 
-_LONGEST_WORD, _LONGEST_BACKGROUND = 60.0, 3600.0  # seconds, of one recording
+LONGEST_WORD, _LONGEST_BACKGROUND = 60.0, 3600.0  # seconds, of one recording
 _MOST_COPIES = 100
 _RECORDINGS_AT_ONCE = 512
 # How many takes a user made of a word says nothing of how often it will be said.
@@ -302,7 +302,7 @@ class WordRecognizer(ClassifierMixin, BaseEstimator):
         return np.concatenate(results)
 
     def _recordings(self, X: Any) -> list[Recording]:
-        longest = getattr(self.features, "max_duration", _LONGEST_WORD)
+        longest = getattr(self.features, "max_duration", LONGEST_WORD)
         return as_recordings(X, self.sample_rate, longest)
 
     def _lesson(

@@ -27,10 +27,12 @@ _LAYOUTS = (
     r"(?:.*/)?(?P<speaker>[^/_]+)/(?P<word>\d)_(?P=speaker)_\d+\.\w+$",  # AudioMNIST
     r"(?P<word>[^/]+)/[^/]+$",
 )
+_FOLDERS_ARE_WORDS = "pattern=r'(?P<word>[^/]+)/'"
 _PATTERN_HELP = (
     "Pass a regular expression with a group named word, and optionally one named "
     r"speaker. For 'yes_anna_3.wav': pattern=r'(?P<word>[^/_]+)_(?P<speaker>[^/_]+)_'. "
-    "For 'anna/yes/3.wav': pattern=r'(?P<speaker>[^/]+)/(?P<word>[^/]+)/'."
+    "For 'anna/yes/3.wav': pattern=r'(?P<speaker>[^/]+)/(?P<word>[^/]+)/'. "
+    r"For 'lamp on 3.m4a': pattern=r'(?P<word>.+?)[ \d]*\.\w+$'."
 )
 
 
@@ -120,6 +122,11 @@ def _match_layout(root: Path, names: list[str]) -> list[re.Match[str]]:
             _refuse_parts({match["word"] for match in matches})
             _refuse_two_readings(names, [match["word"] for match in matches])
             return matches
+    if all(name.count("/") == 1 for name in names):
+        raise ValueError(
+            f"All the files in '{root}' are in one folder, '{names[0].split('/')[0]}'. "
+            f"If that is the only word, pass {_FOLDERS_ARE_WORDS}. {_PATTERN_HELP}"
+        )
     odd = next((name for name in names if name.count("/") != 1), names[0])
     raise ValueError(
         f"Cannot tell the words from names such as '{odd}' in '{root}': expected two "
@@ -133,8 +140,8 @@ def _refuse_parts(words: set[str]) -> None:
     if 2 * len(parts) > len(words):
         raise ValueError(
             f"The folders {parts} look like parts of a corpus, and not like words. If "
-            "they are words, pass pattern=r'(?P<word>[^/]+)/'. Otherwise load one of "
-            f"them. {_PATTERN_HELP}"
+            f"they are words, pass {_FOLDERS_ARE_WORDS}. Otherwise load one of them. "
+            + _PATTERN_HELP
         )
 
 

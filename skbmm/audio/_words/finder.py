@@ -62,6 +62,7 @@ class Finder:
 
 
 def new_finder(recordings: list[Recording]) -> Finder:
+    """Choose the band afresh, since the features may have none, or the user's own."""
     models = GMMHMMClassifier(
         topology="left-right", silence=True, class_prior="uniform"
     )
