@@ -7,13 +7,17 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from audio_support import RATE, say, talk
 
 import skbmm
+from skbmm._command import recording, training
+from skbmm._command.arguments import parser
+from skbmm.audio import WordRecognizer
 
 soundfile = pytest.importorskip("soundfile")
 COMMAND = [sys.executable, "-m", "skbmm"]
@@ -109,6 +113,31 @@ def test_evaluate_shows_the_confusions(home, tmp_path):
     assert status == 0
     assert "of 10 recordings (new speakers)" in out[3]
     assert f'    1 of 4 "007" heard as "{SPELLED[1]}"' in out
+
+
+def test_no_fold_learns_its_speakers_or_tests_an_unlearned_word(tmp_path, monkeypatch):
+    for name in ["yes/a", "no/a", "yes/b", "no/b", "rare/b"]:
+        (path := tmp_path / f"{name}_nohash_0.wav").parent.mkdir(exist_ok=True)
+        soundfile.write(path, say(0), RATE)
+    folder = training._Folder(parser().parse_args(["evaluate", str(tmp_path)]))
+    learned = []
+
+    def fit(rows):
+        learned.append(set(folder.speakers[rows]))
+        return SimpleNamespace(
+            _judge=lambda X: (np.full(len(X), "no"), 1), threshold_=0
+        )
+
+    monkeypatch.setattr(folder, "fit", fit)
+    assert folder.report(*folder.folds()) == {("yes", "no"): 2, ("no", "no"): 2}
+    assert sorted(learned, key=min) == [{"a"}, {"b"}]
+
+
+@pytest.mark.parametrize("model", [WordRecognizer(), skbmm.BMMClassifier()], ids=repr)
+def test_a_file_without_a_trained_recogniser_is_refused(model, tmp_path):
+    skbmm.save(model, tmp_path / "model")
+    _, _, (line,) = run("transcribe", tmp_path / "model", "long.wav")
+    assert "holds no trained WordRecognizer" in line
 
 
 def test_each_format_keeps_labels_as_text(home):
@@ -240,3 +269,16 @@ def test_record_never_overwrites_a_take(tmp_path, virtual_microphone):
     samples, rate = soundfile.read(paths[-1])
     assert len(samples) / rate == pytest.approx(1.2, abs=0.02)
     assert abs(samples).max() == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_muted_microphone_gives_no_take(monkeypatch):
+    muted = nullcontext((RATE, iter(np.zeros((50, 320, 1)))))
+    monkeypatch.setattr(recording, "microphone", lambda *_: muted)
+    with pytest.raises(ValueError, match="muted"):
+        recording._take(None, 1)
+
+
+def test_a_take_that_cannot_be_written_leaves_no_file(tmp_path):
+    with pytest.raises(TypeError):
+        recording._write_new(tmp_path, "me", "not bytes")
+    assert not [*tmp_path.iterdir()]

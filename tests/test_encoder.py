@@ -77,6 +77,18 @@ def test_features_depend_on_the_recording_alone(template):
         assert_allclose(template.transform([changed])[0], frames[0], atol=0.1)
 
 
+def test_recordings_beyond_those_fitted_keep_their_order(template, monkeypatch):
+    monkeypatch.setattr("skbmm.audio._encoder_features._RECORDINGS_TO_FIT", 3)
+    X, _ = vocabulary(3)
+    assert_array_equal(template.fit_transform(X).frames, template.transform(X).frames)
+
+
+def test_weights_that_were_replaced_are_read_again(template):
+    template.set_params(n_components=None).fit([say(0)])
+    stand_in_whisper(template.model, width=12)
+    assert template.fit_transform([say(0)]).frames.shape[1] == 12
+
+
 def test_any_length_and_silence_give_numbers(template):
     long = np.tile(say(0), 70)
     X = [np.zeros(1), np.ones(3), np.zeros(RATE), long]
@@ -125,3 +137,10 @@ def test_a_bad_folder_or_parameter_is_named(template):
     refused("damaged")
     (template.model / "config.json").write_text(json.dumps({"model_type": "bert"}))
     refused("no Whisper encoder")
+
+
+def test_another_model_with_the_same_layers_is_refused(template):
+    path = template.model / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"model_type": "bart"}))
+    with pytest.raises(ValueError, match="no Whisper encoder"):
+        template.fit([say(0)])

@@ -1,11 +1,12 @@
 """`transcribe` and `listen`: the same words at the same times, in bounded memory."""
 
+import copy
 import io
 import tracemalloc
 
 import numpy as np
 import pytest
-from audio_support import RATE, talk, vocabulary
+from audio_support import RATE, say, talk, vocabulary
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
 
@@ -80,7 +81,7 @@ def test_the_front_end_carries_its_state_to_the_bit(rate):
 
 def test_a_word_is_given_soon_after_it_ends(model):
     samples, times = talk(WORDS, 1.0)
-    listener, buffer = model.listen(RATE), np.empty(320)
+    listener, buffer = model.listen(RATE), np.empty(320, np.float32)
     moments = []
     for end in range(320, len(samples), 320):
         buffer[:] = samples[end - 320 : end]  # as a sound card reuses its own
@@ -127,6 +128,24 @@ def test_silence_noise_and_tones_hold_no_word(model):
     ):
         assert model.transcribe(samples) == []
     assert model.listen(8000).finish() == []
+
+
+def test_a_stretch_far_longer_than_any_word_is_not_named(model):
+    word, lenient = say(0), copy.copy(model).set_params(threshold=-np.inf)
+    held = np.tile(word[3200:4400], 100)
+    samples = np.r_[np.zeros(RATE), word[:3200], held, word[4400:], np.zeros(RATE)]
+    assert all(s.end - s.start < 3 for s in lenient.transcribe(samples))
+
+
+def test_a_reused_buffer_changes_nothing(model):
+    samples, buffer = talk(WORDS)[0].astype(np.float32), np.empty(320, np.float32)
+    samples = samples[: len(samples) // 320 * 320]
+
+    def refilled():
+        for buffer[:] in samples.reshape(-1, 320):
+            yield buffer
+
+    assert heard(model.listen(RATE), refilled()) == model.transcribe(samples)
 
 
 def test_a_word_at_the_very_start_or_end_is_found(model):

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 import skbmm
 from skbmm import DiscreteHMMClassifier, GMMHMMClassifier
 from skbmm.audio import EncoderFeatures, SpeechFeatures, WordRecognizer
+from skbmm.audio._input.resampling import resample
 from skbmm.preprocessing import VectorQuantizer
 
 QUICK = WordRecognizer(
@@ -69,6 +70,28 @@ def test_a_take_of_mere_noise_does_not_make_noise_a_word():
     model = clone(QUICK).fit([*X, hiss[0]], [*y, 0])
     assert model.score_samples(hiss[1:]).max() < model.threshold_
     assert np.mean(model.score_samples(TESTS) >= model.threshold_) > 0.8
+
+
+def test_a_background_that_holds_the_word_does_not_shut_it_out():
+    X = [say(0, k) for k in range(4)]
+    model = clone(QUICK).fit(X, ["hey"] * 4, background=X)
+    assert model.threshold_ == pytest.approx(0.75)
+
+
+def test_digital_silence_in_a_background_changes_nothing():
+    X, y = vocabulary(1)
+    plain, told = (clone(QUICK).fit(X, y, b) for b in (None, [np.zeros(3 * RATE)]))
+    assert_array_equal(told.score_samples(TESTS), plain.score_samples(TESTS))
+
+
+def test_the_takes_and_not_their_copies_decide_the_rate_and_the_length():
+    X, y = vocabulary(1)
+    narrow = [resample(x.astype("f4"), RATE, 8000) for x in X]
+    features = SpeechFeatures(max_duration=0.6)
+    model = clone(QUICK).set_params(features=features, sample_rate=8000).fit(narrow, y)
+    assert model.features_.analysis_rate_ == 8000
+    with pytest.raises(ValueError, match="over the limit"):
+        model.predict([np.zeros(8000)])
 
 
 def test_the_seed_alone_decides_the_model():
