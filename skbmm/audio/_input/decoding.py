@@ -106,11 +106,11 @@ def _with_pyav(file: IO[bytes], name: str) -> Iterator[Decoding]:
             if not container.streams.audio:
                 raise ValueError(f"{name} holds no sound track.")
             stream = container.streams.audio[0]
-            if not (stream.codec_context and stream.rate):
+            if not (rate := stream.codec_context and stream.codec_context.sample_rate):
                 raise _unreadable(name, "its codec is unknown")
-            n_samples = _stated_length(container, stream)
+            n_samples = _stated_length(container, stream, rate)
             blocks = _pyav_blocks(av, stream, n_samples or 0, name)
-            yield Decoding(stream.rate, n_samples, blocks)
+            yield Decoding(rate, n_samples, blocks)
     except av.FFmpegError as error:
         raise _unreadable(name, error.strerror) from error
 
@@ -125,7 +125,7 @@ def _ends_within_an_ogg_page(file: IO[bytes]) -> bool:
     return end > size
 
 
-def _stated_length(container: Any, stream: Any) -> int | None:
+def _stated_length(container: Any, stream: Any, rate: int) -> int | None:
     kind = container.format.name
     # FFmpeg guesses from the bit rate, but for an MP3 whose header gives its delay.
     is_bare_mp3 = kind == "mp3" and not stream.start_time
@@ -134,16 +134,16 @@ def _stated_length(container: Any, stream: Any) -> int | None:
     if kind == "ogg":  # where it is a clock reading, which a broadcast starts anywhere
         return None
     if stream.duration:
-        return int(stream.duration * stream.time_base * stream.rate)
+        return int(stream.duration * stream.time_base * rate)
     if container.duration and len(container.streams) == 1:
-        return (container.duration - (container.start_time or 0)) * stream.rate // 10**6
+        return (container.duration - (container.start_time or 0)) * rate // 10**6
     return None
 
 
 def _pyav_blocks(
     av: Any, stream: Any, n_stated: int, name: str
 ) -> Iterator[np.ndarray]:
-    rate, layout = stream.rate, stream.layout
+    rate, layout = stream.codec_context.sample_rate, stream.codec_context.layout
     n_decoded = n_damaged = frame_size = 0
     form = None
     for packet in stream.container.demux(stream):
