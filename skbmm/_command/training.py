@@ -12,12 +12,19 @@ from sklearn.model_selection import GroupKFold
 from .._hmm.packed import ranks_within
 from .._persistence.archive import is_saved_model, save
 from ..audio import EncoderFeatures, WordRecognizer
+from ..audio._encoder.clips import speech_span
 from ..audio._input.jobs import progress_bar
+from ..audio._input.recordings import as_recordings
+from ..audio._input.resampling import resample
+from ..audio._word_recognizer import LONGEST_WORD
+from ..audio._words.sounds import RATE
 from ..datasets import load_recordings
-from .terminal import as_text, shows_progress
+from .terminal import as_text, complain, shows_progress
 
 _N_FOLDS = 5
 _MOST_NAMES, _MOST_CONFUSIONS = 30, 20
+_LONGEST_SAYING = 4.0  # seconds, of a word or a short phrase
+_FEW_HELD_OUT = 30
 
 
 class _Folder:
@@ -32,20 +39,15 @@ class _Folder:
             features if features in ("encoder", "mfcc") else EncoderFeatures(features)
         )
         self._background = arguments.background and [
-            file
-            for path in arguments.background
-            for file in (
-                load_recordings(path, "(?P<word>.)")[0]
-                if os.path.isdir(path)
-                else [path]
-            )
+            file for path in arguments.background for file in _files_at(path)
         ]
         print(f"{len(self.paths)} recordings")
         print(f"Words: {_counted(self.words)}")
-        unknown = "the files' names do not tell (see --pattern)"
-        print(
-            f"Speakers: {unknown if self.speakers is None else _counted(self.speakers)}"
-        )
+        if self.speakers is None:
+            print("Speakers: the files' names do not tell (see --pattern)")
+        else:
+            print(f"Speakers: {_counted(self.speakers)}")
+        _warn_of_long_takes(self.paths)
 
     def fit(self, rows: np.ndarray | slice) -> WordRecognizer:
         model = WordRecognizer(self._features, n_jobs=-1, verbose=shows_progress())
@@ -85,12 +87,9 @@ class _Folder:
                     is_used &= ~np.isin(self.speakers, self.speakers[rows])
                 model = self.fit(is_used)
                 heard, scores = model._judge(self.paths[rows])
-                pairs.update(
-                    zip(self.words[rows].tolist(), heard.tolist(), strict=True)
-                )
-                n_accepted += np.sum(
-                    (heard == self.words[rows]) & (scores >= model.threshold_)
-                )
+                said = self.words[rows]
+                pairs.update(zip(said.tolist(), heard.tolist(), strict=True))
+                n_accepted += np.sum((heard == said) & (scores >= model.threshold_))
                 advance(1)
         n, n_right = pairs.total(), sum(n for (a, b), n in pairs.items() if a == b)
         print(
@@ -98,6 +97,27 @@ class _Folder:
             f"{n_accepted / n:.1%} are right and over the threshold"
         )
         return pairs
+
+
+def _files_at(path: str) -> list[str]:
+    if os.path.isdir(path):
+        return load_recordings(path, "(?P<word>.)")[0].tolist()  # any name matches
+    return [path]
+
+
+def _warn_of_long_takes(paths: np.ndarray) -> None:
+    """Several takes in one file would be learned as one word, which is never found."""
+    for take in as_recordings(paths, None, LONGEST_WORD):
+        with take.open() as (rate, n_samples, _):
+            if n_samples is not None and n_samples <= _LONGEST_SAYING * rate:
+                continue
+        start, stop = speech_span(resample(*take.read(), RATE))
+        if (seconds := (stop - start) / RATE) > _LONGEST_SAYING:
+            complain(
+                f"warning: the sound in {take.name} lasts {seconds:.0f} s, and all of "
+                "it is learned as one word. Give each take a file of its own."
+            )
+            return
 
 
 def _counted(names: np.ndarray) -> str:
@@ -109,9 +129,8 @@ def _counted(names: np.ndarray) -> str:
 
 def train(arguments: Namespace) -> None:
     output = Path(arguments.output)
-    if (
-        output.is_dir() or not output.resolve().parent.is_dir()
-    ):  # say so before the work
+    # `save` would find these out only after the work.
+    if output.is_dir() or not output.resolve().parent.is_dir():
         code = errno.EISDIR if output.is_dir() else errno.ENOENT
         raise OSError(code, os.strerror(code), arguments.output)
     if output.is_file() and output.stat().st_size and not is_saved_model(output):
@@ -124,6 +143,8 @@ def train(arguments: Namespace) -> None:
     folds, kind = folder.folds()
     if folds:
         folder.report(folds[:1], kind)
+        if len(folds) > 1 and len(folds[0]) < _FEW_HELD_OUT:
+            print("So few tell little. 'skbmm evaluate' holds out all of them in turn.")
     else:
         print("Held-out accuracy: unknown, since no word has a second recording")
 
