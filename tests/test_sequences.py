@@ -250,3 +250,9 @@ def test_wide_frames_take_memory_in_proportion():
         + 9 * y[:, None, None]
     )
     assert peak_bytes(lambda: BMMClassifier().fit(X, y)) < 400e6
+
+
+def test_a_cell_that_spoils_a_column_of_numbers_is_named():
+    log = pd.DataFrame({"ay": [1.0, 2.0, 3.0], "ax": ["1.5", "#DIV/0!", "2"]})
+    with pytest.raises(ValueError, match="'#DIV/0!' in column 'ax'"):
+        GMMHMMClassifier().fit([log], [0])

@@ -91,10 +91,22 @@ def _from_objects(sequences: Sequences, content: Content) -> Sequences:
             k for k in map(type, frames.flat) if not issubclass(k, Number | np.bool_)
         }
         if odd and content == "numbers":
-            raise _not_numbers(min(kind.__name__ for kind in odd))
+            kind = min(kind.__name__ for kind in odd)
+            raise _not_numbers(kind + _first_stray(frames, sequences.feature_names))
         stays_mixed = odd and content == "anything"
         converted.frames = frames if stays_mixed else frames.astype(float)
     return converted
+
+
+def _first_stray(frames: np.ndarray, names: tuple[str, ...] | None) -> str:
+    """Name a cell that is no number even as text, which spoils its whole column."""
+    for k, value in enumerate(frames.flat):
+        try:
+            float(value)
+        except (TypeError, ValueError):
+            column = k % frames.shape[1]
+            return f", such as {value!r:.40} in column {names[column] if names else column!r}"
+    return ""
 
 
 def _map_distinct(function: Callable[[Any], Any], objects: np.ndarray) -> np.ndarray:
