@@ -60,6 +60,8 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            # Compiled models are read-only, and scratch memory belongs to one call.
+            "freethreading_compatible": True,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -103,9 +103,8 @@ cdef class Decoder:
         cdef Py_ssize_t t = 0, n = scores.shape[0]
         require(scores.shape[1] >= max(self.n_states, 1), "a score for each state")
         require(background.shape[0] == n, "a background for each frame")
-        if self.is_busy:
-            raise RuntimeError("Two threads cannot feed one decoder at once.")
-        settled, self.is_busy = [], True
+        settled = []
+        self.claim()
         try:
             while t < n:
                 if not self.has_room():
@@ -117,7 +116,7 @@ cdef class Decoder:
                 while self.is_due():
                     settled.append(self.settle())
         finally:
-            self.is_busy = False
+            self.release()
         return settled
 
     def finish(self):
@@ -125,6 +124,28 @@ cdef class Decoder:
 
         Each graph on it is (graph, first frame, end, next graph or -1, that one's end).
         """
+        self.claim()
+        try:
+            return self.trace_back()
+        finally:
+            self.release()
+
+    cdef int claim(self) except -1:
+        """Keep other threads out, since collecting garbage moves the records."""
+        cdef bint was_busy
+        with cython.critical_section(self):
+            was_busy = self.is_busy
+            self.is_busy = True
+        if was_busy:
+            raise RuntimeError("Two threads cannot feed one decoder at once.")
+        return 0
+
+    cdef int release(self) except -1:
+        with cython.critical_section(self):
+            self.is_busy = False
+        return 0
+
+    cdef list trace_back(self):
         cdef Token last = NO_TOKEN
         cdef Py_ssize_t k
         for k in range(0 if self.is_cut else self.junctions.shape[0]):
