@@ -7,17 +7,24 @@ returning took no stray read.
 import os
 import subprocess
 import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
+from threading import Barrier
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from support import DISCRETE, GAUSSIAN, data_for, each, with_model
 
 from skbmm import GMMHMMClassifier, Sequences
 from skbmm._estimators.base import result_of
-from skbmm._hmm import scoring
+from skbmm._hmm import networks, scoring
+from skbmm._hmm.graphs import build_graphs
 from skbmm._hmm.kernels import LEVEL, LEVELS, vectorised
+from skbmm._hmm.kernels.decoder import Decoder
+from skbmm._hmm.topology import make_unit
 from skbmm._hmm.workers import Workers
 
 
@@ -45,6 +52,78 @@ print(LEVELS, vectorised.__name__)
     environment = os.environ | {"SKBMM_SIMD": ""}
     out = subprocess.check_output([sys.executable, "-c", code], env=environment)
     assert out.split() == [b"['portable']", b"skbmm._hmm.kernels.portable"]
+
+
+@pytest.mark.skipif(
+    not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="Python has a GIL"
+)
+def test_the_gil_stays_off():
+    code = """
+import importlib, pkgutil, sys
+from skbmm import BMMClassifier, datasets
+from skbmm._hmm import kernels
+names = {module.name for module in pkgutil.iter_modules(kernels.__path__)}
+for name in names - ({"avx512", "avx2"} - set(kernels.LEVELS)):
+    importlib.import_module(f"{kernels.__name__}.{name}")
+BMMClassifier(3, 2, n_jobs=2).fit(*datasets.make_buried_sequences(60, random_state=0))
+assert {"decoder", "portable"} < names
+assert not sys._is_gil_enabled()
+"""
+    # PYTHON_GIL=0 would keep it off whatever the modules declare.
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHON_GIL"}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+
+
+def at_once(function, n_threads=4):
+    barrier = Barrier(n_threads)
+
+    def run(k):
+        barrier.wait()
+        return function(k)
+
+    with ThreadPoolExecutor(n_threads) as threads:
+        return list(threads.map(run, range(n_threads)))
+
+
+@each({k: (GAUSSIAN | DISCRETE)[k] for k in ("bmm-contexts", "discrete-ergodic")})
+def test_threads_share_a_compiled_model(template):
+    X, y = data_for(template, 60)
+    alone = clone(template).fit(X, y)
+    shared = clone(template).set_params(n_jobs=4).fit(X, y)
+
+    def results(model, k):
+        part, labels = X[k::4] * 20, np.tile(y[k::4], 20)
+        found = [model.log_likelihood(part), *model.align_proba(part, labels)]
+        found += [(s.label, s.end) for s in model.segment([np.concatenate(part)])[0]]
+        return np.concatenate([np.ravel(item) for item in found])
+
+    for k, found in enumerate(at_once(lambda k: results(shared, k))):
+        assert_array_equal(found, results(alone, k))
+
+
+def test_a_decoder_serves_one_thread_at_a_time():
+    graphs = build_graphs([make_unit("left-right", 3)] * 2, [[0], [1]], False)
+    pieces = networks.pieces_of(graphs, np.full(6, 0.5), np.zeros(2))
+    decoder = Decoder(networks.words_in_background(pieces, -np.ones(2), None), 50, 99)
+    scores = np.random.default_rng(0).normal(size=(300_000, 6)).astype("f4")
+    background = scores[:, 0].copy()
+
+    def is_refused(call):
+        try:
+            call()
+        except RuntimeError as error:
+            return "Two threads" in str(error)
+        return False
+
+    calls = [lambda: decoder.advance(scores[:0], background[:0]), decoder.finish]
+    with ThreadPoolExecutor(1) as threads:
+        for _ in range(20):  # the feeder may be the one that is refused
+            feeding = threads.submit(decoder.advance, scores, background)
+            while calls and not feeding.done():
+                calls = [call for call in calls if not is_refused(call)]
+            if not calls:
+                break
+    assert not calls
 
 
 @pytest.mark.parametrize("name", ["starts", "lengths"])
