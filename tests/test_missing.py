@@ -218,3 +218,14 @@ def test_pipelines_take_gaps(steps):
     assert pipeline.score(X, y) > 0.9
     if "SimpleImputer" in repr(steps[0]):
         assert not np.isnan(pipeline[0].transform(X).frames).any()
+
+
+def test_a_gap_in_the_next_row_changes_no_bit():
+    random, y = np.random.default_rng(0), np.arange(40) % 2
+    X = np.array([random.normal(size=(20, 2)) + k for k in y])
+    X[1::2, 0, 0] = np.nan
+    mixed, apart = (
+        GMMHMMClassifier(3, 1).fit(X[rows], y[rows]).models_[0].means
+        for rows in (np.arange(40), np.argsort(y))
+    )
+    assert_array_equal(mixed, apart)

@@ -105,7 +105,8 @@ def _first_stray(frames: np.ndarray, names: tuple[str, ...] | None) -> str:
             float(value)
         except (TypeError, ValueError):
             column = k % frames.shape[1]
-            return f", such as {value!r:.40} in column {names[column] if names else column!r}"
+            name = names[column] if names else column
+            return f", such as {value!r:.40} in column {name!r}"
     return ""
 
 

@@ -153,9 +153,9 @@ cdef class RealEmitter(Emitter):
                     memcpy(tail, source, batch.end - source)
                     source = <const char*> tail
                 square[k] = standardise(source, &scaling, is_single, is_exact)
-                total = total + square[k]
             transpose(square)
             for t in range(n_frames):
                 for k in range(min(d - i, <Py_ssize_t> LANES)):
                     store(rows + (i + k) * stride + t * LANES, square[t * d + k])
+                    total = total + square[t * d + k]
         return total
