@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import saved_models_v2
 from numpy.testing import assert_allclose, assert_array_equal
 from saved_models import PIPELINES, VARIANTS, data_of
 from sklearn.base import clone
@@ -86,6 +87,32 @@ def test_version_1_files_give_their_old_scores_and_save_again(name, path):
     assert json.loads(entries(path)["model.json"])["version"] == 2
     if name in PIPELINES:
         assert clone(old).fit(X, y).score(X, y) > 0.8
+
+
+EXPECTED_V2 = json.loads((FIXTURES / "expected-v2.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED_V2)
+def test_version_2_files_give_their_old_answers_and_save_again(name, path):
+    if name.startswith("audio"):
+        pytest.importorskip("tqdm")
+    X, _ = saved_models_v2.data_for(name)
+    old = skbmm.load(FIXTURES / f"{name}-v2.skbmm")
+    for model in (old, round_trip(old, path)):
+        found = saved_models_v2.answers(model, X)
+        assert found.keys() == EXPECTED_V2[name].keys()
+        for method, expected in EXPECTED_V2[name].items():
+            assert_allclose(found[method], expected, 1e-2, 1e-2, err_msg=method)
+    if hasattr(old, "partial_fit"):
+        assert "zu" in old.partial_fit(X[:3], ["up", "zu", "zu"]).classes_
+
+
+def test_every_estimator_has_a_version_2_file():
+    texts = b"".join(entries(f)["model.json"] for f in FIXTURES.glob("*-v2.skbmm"))
+    for module in (skbmm, skbmm.audio, skbmm.preprocessing):
+        for name in module.__all__:
+            if hasattr(getattr(module, name), "fit"):
+                assert f'"estimator":"{name}"'.encode() in texts
 
 
 def test_an_unfitted_version_1_file_keeps_its_parameters():

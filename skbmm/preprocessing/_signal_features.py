@@ -27,7 +27,8 @@ class SignalFeatures(  # type: ignore[call-arg]
     to 80 to 160 frames on average. Each column is last mapped to its rank among the
     training frames, as a normal deviate, so units and outliers do not matter.
 
-    Short gaps are bridged. Where too few values are known, the output is NaN.
+    A wild value counts as missing. Short gaps are bridged.
+    Where too few values are known, the output is NaN.
 
     Parameters
     ----------
