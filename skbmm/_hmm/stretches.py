@@ -37,9 +37,7 @@ _SCORE_TOLERANCE, _OCCUPANCY_TOLERANCE = 1e-4, 1e-5
 _IMPOSSIBLE, _LOG_ZERO = -1e280, -1e300
 # What a node's step costs a frame, alone and in full lanes, beside `cost_of_frame`.
 _LONE_STEP, _SHARED_STEP = 20.0, 1.5
-_SERIAL_RUNS = (
-    3  # that settling the cuts of ordered states takes without their matrices
-)
+_SERIAL_RUNS = 3  # that settle the cuts of ordered states without their matrices
 _LEAST_LONE_FRAMES = 1 << 15  # from which on a sequence has its job to itself
 
 # Runs a kernel, given the rows of its results per frame, its arguments and their edges.
@@ -97,15 +95,11 @@ class Stretches:
         self._algorithm = ALGORITHMS[algorithm]
         n = len(model.graphs.states[model.graphs.nodes(word)])
         # With many nodes, the square root balances a lattice against the checkpoints.
-        size = max(
-            min(_LONGEST, _SCORES_PER_STRETCH // n), math.isqrt(self._length) // 4, 64
-        )
+        size = min(_LONGEST, _SCORES_PER_STRETCH // n)
+        size = max(size, math.isqrt(self._length) // 4, 64)
         most = max(min(_MOST_SCORES_PER_STRETCH // n, 4 * _LONGEST), size)
-        reach = (
-            self._memory(n, most // _REACHES_PER_STRETCH)
-            if model.graphs.is_ergodic
-            else 1
-        )
+        forgets = model.graphs.is_ergodic
+        reach = self._memory(n, most // _REACHES_PER_STRETCH) if forgets else 1
         size = max(size, _REACHES_PER_STRETCH * reach)
         count = -(-self._length // (_LANES * size)) * _LANES
         self._cuts = np.arange(count + 1) * self._length // count
@@ -117,9 +111,7 @@ class Stretches:
         self._leaving = np.empty((count, n))
         self._starting = np.empty((count, n), dtype=np.float32)
         self._all = np.arange(count)
-        self._is_chained = not model.graphs.is_ergodic and _matrices_pay(
-            model, n, _SERIAL_RUNS
-        )
+        self._is_chained = not forgets and _matrices_pay(model, n, _SERIAL_RUNS)
         if self._is_chained:
             self._chain(n, model.graphs.end[model.graphs.nodes(word)])
         else:
@@ -136,10 +128,8 @@ class Stretches:
         self._score(arguments, edges)
         is_best = self._algorithm == ALGORITHMS["viterbi"]
         add = np.maximum if is_best else np.logaddexp
-        paths, scores = (
-            np.maximum(edges.leaving, _LOG_ZERO).reshape(-1, n, n),
-            np.zeros(n),
-        )
+        paths = np.maximum(edges.leaving, _LOG_ZERO).reshape(-1, n, n)
+        scores = np.zeros(n)
         for k, own in enumerate(paths):
             own += scores[:, None]
             scores = add.reduce(own)

@@ -44,11 +44,8 @@ class Cluster:
         new = [chunk.take(store.find(chunk)[0] == _NOWHERE) for chunk in chunks]
         new = sorted(filter(len, new), key=lambda chunk: chunk.lengths.mean())
         sizes = np.array([chunk.lengths.sum() for chunk in new], dtype=int)
-        homes = (
-            (offsets_of(sizes) + sizes // 2)
-            * len(self._addresses)
-            // max(sizes.sum(), 1)
-        )
+        middles = offsets_of(sizes) + sizes // 2
+        homes = middles * len(self._addresses) // max(sizes.sum(), 1)
         futures = [
             self._client.scatter(
                 np.array(chunk.frames()), workers=[self._addresses[home]], hash=False
