@@ -23,9 +23,10 @@ build_newest() {
   fi
   # On any other Python, the test that the GIL stays off would be skipped.
   "$free" -c "import sys; assert not sys._is_gil_enabled()"
+  # safetensors has no wheel for it, so the audio extra is installed only in part.
   # Python's own flags may be ones that only GCC knows.
   CC=clang LDSHARED="clang -shared" CFLAGS="-fno-strict-overflow -DNDEBUG" \
-    new_environment "$free" newest "skbmm[audio,plot] @ git+file://$root"
+    new_environment "$free" newest "skbmm[plot] @ git+file://$root" av soundfile tqdm
   "$scratch/newest/bin/skbmm" --version
   readelf -p .comment "$scratch"/newest/lib/*/site-packages/skbmm/_hmm/kernels/portable.*.so |
     grep clang
