@@ -19,6 +19,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from .kernels import vectorised
 from .model import ALGORITHMS, Arguments, Model, Purpose
@@ -139,8 +140,7 @@ class Stretches:
             """Share each column's occupancy among its rows."""
             if is_best:
                 return np.arange(n)[:, None] == scores.argmax(axis=-2, keepdims=True)
-            odds = np.exp(scores - scores.max(axis=-2, keepdims=True))
-            return odds / odds.sum(axis=-2, keepdims=True)
+            return softmax(scores, axis=-2)
 
         occupancy = shares(np.where(end > 0, scores, _LOG_ZERO)[:, None])[:, 0] * 1.0
         for k, own in zip(self._all[:0:-1], shares(paths)[:0:-1], strict=True):
