@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .immutable import Immutable
-from .kernels import frames
+from .kernels import frames, vectorised
 from .packed import Packed, offsets_of, ranks_within, split_by_size, spread_evenly
 from .workers import Workers
 
@@ -139,9 +139,8 @@ def feature_range(packed: Packed, workers: Workers) -> tuple[np.ndarray, np.ndar
     return np.min(lows, axis=0), np.max(highs, axis=0)
 
 
-def _chunk_range(_: None, packed: Packed) -> tuple[np.ndarray, np.ndarray]:
-    lows, highs = frames.extremes(*packed.floats())
-    return lows.min(axis=0), highs.max(axis=0)
+def _chunk_range(_: None, packed: Packed) -> np.ndarray:
+    return vectorised.extremes(*packed.floats())
 
 
 def _signatures(packed: Packed, workers: Workers) -> np.ndarray:

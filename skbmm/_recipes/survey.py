@@ -12,7 +12,7 @@ import numpy as np
 
 from .._hmm.corpus import Corpus, feature_range
 from .._hmm.emissions.gaussian.scaler import Scaler
-from .._hmm.kernels import frames
+from .._hmm.kernels import vectorised
 from .._hmm.packed import Packed
 from .._hmm.workers import Workers
 
@@ -119,4 +119,4 @@ def _grown(
 
 
 def _moments(scaling: Any, packed: Packed, weights: np.ndarray) -> np.ndarray:
-    return frames.moments(*packed.floats(), weights, *scaling)
+    return vectorised.raw_moments(*packed.floats(), weights, *scaling)

@@ -80,6 +80,7 @@ cdef class BackwardPass(ForwardPass):
 
     cdef int run(self) except -1:
         cdef int64_t longest = self.batch.longest_of_all
+        cdef Py_ssize_t size
         cdef int lane
         self.max_positions = 2 * LANES * longest  # stretches are cut to fit
         if self.entered == NULL:
@@ -87,7 +88,8 @@ cdef class BackwardPass(ForwardPass):
                 longest, min(self.max_positions, LATTICE_BUDGET // self.n_nodes)
             )
         if not self.told:
-            self.lattice = self.batch.doubles(self.max_positions * self.n_nodes)
+            size = (self.max_positions + LANES) * self.n_nodes
+            self.lattice = self.batch.doubles(size >> self.word.ordered)
         with nogil:
             while self.batch.advance(self.max_positions):
                 for lane in range(self.batch.count):
@@ -263,6 +265,11 @@ cdef class BackwardPass(ForwardPass):
                 self.step_back_densely(
                     n, self.dense_row(t), width, later, shares, scratch
                 )
+            elif t + 1 < self.batch.longest and self.word.ordered:
+                move_back_in_order(
+                    n, self.ordered_column(t + 1), self.ordered_stride(), later, shares,
+                    self.arc_masses,
+                )
             elif t + 1 < self.batch.longest:
                 move_back(
                     &self.word, self.lattice + t * n * width, width, later, shares,
@@ -271,7 +278,7 @@ cdef class BackwardPass(ForwardPass):
             ending = self.batch.lanes_ending(t)
             if ending:
                 self.enter_from_end(ending, shares)
-            if ending or not dense or t % 8 == 0:  # dense steps drift little
+            if ending or t % 8 == 0 or not (dense or self.word.ordered):
                 normalise(shares, n)
                 self.batch.spend(16 * <int64_t> self.word.n_arcs)
             for node in range(n):
@@ -321,7 +328,13 @@ cdef class BackwardPass(ForwardPass):
                 for lane in range(self.batch.count):
                     if ending >> lane & 1:
                         nodes[lane] = self.best_end(lane)
-                    elif t < self.batch.lengths[lane] and not self.word.dense:
+                    elif t >= self.batch.lengths[lane] or self.word.dense:
+                        continue
+                    elif self.word.ordered:
+                        if nodes[lane]:
+                            row = nodes[lane] * self.ordered_stride() + lane
+                            nodes[lane] -= self.ordered_column(t + 1)[row] >= 0
+                    else:
                         nodes[lane] = best_source(
                             &self.word, nodes[lane],
                             self.lattice + t * n * width + lane, width,

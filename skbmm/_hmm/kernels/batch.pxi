@@ -40,6 +40,7 @@ cdef struct Held:
     float* shares  # (components, HELD_FRAMES), each frame's occupancy
     double* weights  # of each frame's sequence
     float* scratch
+    int* positions  # instead of rows, of whole vectors. See `deviations.pxi`.
 
 # Occupancies below this are left out of the statistics, which spares most states the
 # work on most frames, and moves an estimate far less than its standard error.
@@ -250,6 +251,17 @@ cdef inline bint is_occupied(
     for p in range(size):
         occupied |= occupancy[p] > batch.negligible
     return occupied
+
+
+cdef inline const char* readable(
+    const char* source, const char* end, Py_ssize_t item_size, double* spare
+) noexcept nogil:
+    """Return where to load a vector of items from: a copy, if it would pass `end`."""
+    if end - source >= LANES * item_size:
+        return source
+    memset(spare, 0, LANES * sizeof(double))
+    memcpy(spare, source, end - source)
+    return <const char*> spare
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t size, Py_ssize_t multiple) noexcept nogil:

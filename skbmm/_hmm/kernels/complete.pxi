@@ -95,21 +95,11 @@ cdef inline void move_densely(
         )
 
 
-# Some frames of one word's recursion.
-cdef struct Steps:
-    int count, width
-    const float* emissions
-    const int* slots
-    float* masses
-    double* scale
-    float* lattice  # or NULL
-
-
 cdef inline void take_steps(
     const Word* word, Steps steps, const int n, const bint best_only, float* masses,
     float* inflows,
 ) noexcept nogil:
-    cdef vdouble scale = load_double(steps.scale)
+    cdef vdouble scale = load_double(steps.scores)
     cdef vint exponent
     cdef vfloat peak, top, mass
     cdef int node, _step
@@ -150,7 +140,7 @@ cdef inline void take_steps(
         steps.emissions += steps.width
     for node in range(n):
         store(steps.masses + node * LANES, load(masses + node * LANES))
-    store_double(steps.scale, scale)
+    store_double(steps.scores, scale)
 
 
 cdef inline void take_steps_by_size(

@@ -24,7 +24,7 @@ cdef class ForwardPass:
     cdef int* unused_last
     cdef int fewest_frames  # under which a sequence may have to stop anywhere
     cdef double* scores  # per node, for even frames and then for odd ones
-    cdef float* masses  # per node of a dense word, instead
+    cdef float* masses  # per node of a dense word, instead, or of an ordered one too
     cdef double* entered  # with edges: per node, the scores before the first frame
     cdef double* totals  # per word: its score so far by any-path, or its masses' scale
     cdef double* lattice  # if set, receives the scores of every frame
@@ -152,7 +152,7 @@ cdef class ForwardPass:
     @cython.final
     cdef int run_tile(self, int64_t begin, int position, int n_frames) except -1 nogil:
         cdef unsigned[MAX_TILE * MAX_LANES] ending
-        cdef int n_scored = 0, t, stop, node
+        cdef int n_scored = 0, t, stop, last, node
         cdef Py_ssize_t index, first
         cdef Word word
         for t in range(n_frames):
@@ -167,8 +167,11 @@ cdef class ForwardPass:
             t = 0
             while t < n_frames:
                 stop = t + 1
-                if self.is_dense(&word) and begin + t > 0:
-                    while stop < n_frames and not ending[stop - 1]:
+                if self.takes_runs(&word) and begin + t > 0:
+                    last = n_frames
+                    if word.ordered:
+                        last = min(last, t + ORDERED_STEPS - (begin + t) % ORDERED_STEPS)
+                    while stop < last and not ending[stop - 1]:
                         stop += 1
                     self.steps(&word, index, first, begin + t, t, stop - t)
                 else:
@@ -204,6 +207,20 @@ cdef class ForwardPass:
         return word.dense and self.algorithm != ANY_PATH
 
     @cython.final
+    cdef inline bint takes_runs(self, const Word* word) noexcept nogil:
+        """Tell whether a recursion made for the word's shape does several steps."""
+        return (word.dense or word.ordered) and self.algorithm != ANY_PATH
+
+    @cython.final
+    cdef inline float* ordered_column(self, int64_t t) noexcept nogil:
+        """Return where frame t is in the lattice's first row."""
+        return <float*> self.lattice + t * self.batch.width
+
+    @cython.final
+    cdef inline Py_ssize_t ordered_stride(self) noexcept nogil:
+        return self.batch.longest * self.batch.width + LANES
+
+    @cython.final
     cdef inline double* scores_at(self, int64_t t) noexcept nogil:
         return self.scores + (t & 1) * self.n_nodes * LANES
 
@@ -222,9 +239,15 @@ cdef class ForwardPass:
         steps.count, steps.width = count, self.batch.width
         steps.emissions = self.emissions + t_in_tile * steps.width
         steps.slots, steps.masses = self.slots + first, self.masses + first * LANES
-        steps.scale = self.totals + index * LANES
-        steps.lattice = NULL if self.lattice == NULL else self.dense_row(t - 1)
-        run_densely(word, steps, self.algorithm == VITERBI, self.scratch)
+        if word.ordered:
+            steps.scores = self.scores + first * LANES
+            steps.lattice = NULL if self.lattice == NULL else self.ordered_column(t)
+            steps.stride = self.ordered_stride()
+            run_in_order(word, &steps, t, self.algorithm == VITERBI)
+        else:
+            steps.scores = self.totals + index * LANES
+            steps.lattice = NULL if self.lattice == NULL else self.dense_row(t - 1)
+            run_densely(word, steps, self.algorithm == VITERBI, self.scratch)
 
     @cython.final
     cdef inline void step(
@@ -273,6 +296,8 @@ cdef class ForwardPass:
         elif word.dense:
             shift = to_masses(current, n, best_only, self.masses + first * LANES)
             store_double(total, shift)
+        elif word.ordered:
+            reset_masses(self.masses + first * LANES, n)
         elif self.lattice != NULL:
             for node in range(n):
                 store_double(
@@ -294,6 +319,11 @@ cdef class ForwardPass:
         cdef Py_ssize_t row
         if self.is_dense(word):
             to_scores(self.masses + first * LANES, n, best_only, total, current)
+        elif self.takes_runs(word):
+            current = self.scores_at(1) + first * LANES  # s stays in the other half
+            add_masses(
+                self.scores + first * LANES, self.masses + first * LANES, n, current
+            )
         if self.algorithm != ANY_PATH:
             gather_ends(word, current, ending, self.terms)
             total = combine(self.terms, n, best_only, self.scratch)

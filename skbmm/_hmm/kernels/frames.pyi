@@ -1,17 +1,5 @@
 from numpy import ndarray
 
-def extremes(values: ndarray, starts: ndarray, lengths: ndarray) -> ndarray: ...
-def moments(
-    values: ndarray,
-    starts: ndarray,
-    lengths: ndarray,
-    weights: ndarray,
-    origin: ndarray,
-    factor: ndarray,
-) -> ndarray: ...
-def count_outside(
-    values: ndarray, starts: ndarray, lengths: ndarray, low: ndarray, high: ndarray
-) -> ndarray: ...
 def signatures(
     values: ndarray, starts: ndarray, lengths: ndarray, origin: ndarray, factor: ndarray
 ) -> ndarray: ...

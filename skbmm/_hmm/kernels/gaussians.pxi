@@ -9,26 +9,28 @@ cdef class Gaussians(RealEmitter):
     ----------
     center, inverse_scale, low, high : (d,)
         Frames are standardised first, and are then wild outside ``[low, high]``.
-    n_terms : (S, d)
-    term_features, term_lags : (S, d, max_terms)
+    parents, lags : (states, d, K)
+        Each feature's links. Unused ones come last, and have the parent -1.
     coefficients : (S, C, d, 1 + max_terms)
-        The bias, then the terms' weights.
+        The bias, then the weights of the terms: a feature and its links. Under a full
+        covariance, those of each feature in turn, as in ``marginals.pxi``.
     safeguards : (S, C, d, 6)
         The fields of `Safeguards`.
     constants : (S, C)
         Minus infinity marks an unused component.
     n_gates : int
         If above 1, the last state is no state: the posterior of its component
-        ``c % n_gates`` weights component ``c`` of the others.
-    regressor_features, regressor_lags : (S, D)
-        The vector u whose moments are gathered. Feature -1 reads zero.
-    step : int
-        The statistics are 1, u, and ``u[:D - k] * u[k:]`` for k = 0, step, ...
-        Each of `step` groups takes every step-th value of u. A frame is left out of a
-        group that has a missing value, and the last statistics count such frames.
-        The slopes are 1, and each residual times 1 and then times its links.
+        ``c % n_gates``, given the previous frame, weights component ``c`` of the others.
     is_full : bool
-        Whether the terms are those of full covariances, as in ``marginals.pxi``.
+
+    Notes
+    -----
+    The vector u holds the features and then, link by link, what they link to. The
+    statistics are 1, u, and ``u[:len(u) - k] * u[k:]`` for k = 0, step, ... The step is
+    1 for a full covariance, and otherwise d. Each of `step` groups takes every step-th
+    value of u. A frame is left out of a group that has a missing value, and the last
+    statistics count such frames. The slopes are 1, and each residual times 1 and then
+    times its links.
     """
 
     cdef Py_ssize_t max_terms
@@ -37,77 +39,100 @@ cdef class Gaussians(RealEmitter):
     cdef bint is_full
     cdef const float[:, ::1] constants
     cdef const float[:, :, :, ::1] coefficients, safeguards
-    cdef const int[::1] n_used
-    cdef const int[:, ::1] n_terms
+    cdef int[::1] n_used
+    cdef int[:, ::1] n_terms
     # On their first axis, as read without gaps and as read with them.
-    cdef const int[:, :, :, :, ::1] terms
-    cdef const int[:, :, :, ::1] regressors
+    cdef int[:, :, :, :, ::1] terms
+    cdef int[:, :, :, ::1] regressors
 
     def __cinit__(
-        self, center, inverse_scale, low, high, n_terms, term_features, term_lags,
-        coefficients, safeguards, constants, int n_gates, regressor_features,
-        regressor_lags, Py_ssize_t step, bint is_full,
+        self, center, inverse_scale, low, high, parents, lags, coefficients, safeguards,
+        constants, int n_gates, bint is_full,
     ):
-        S, C, d, n_coefficients = coefficients.shape
-        D = regressor_features.shape[1]
-        require(min(S, C, d, n_coefficients - 1, D, step) > 0, "an empty model")
-        require(0 < n_gates <= C and D % step == 0 and D >= d, "gates or step")
-        self.n_states, self.n_components = S - (n_gates > 1), C
-        self.n_features, self.max_terms = d, n_coefficients - 1
-        self.n_gates, self.shape.size, self.shape.step = n_gates, D, step
-        self.n_statistics = 1 + D + sum(range(D, 0, -step)) + step
-        self.is_full = is_full
-        if not is_full and step == d and D == d * self.max_terms:
-            self.n_slopes = 1 + D
-
-        n_terms = own(n_terms, np.intc, (S, d))
-        terms = own(
-            np.stack([term_features, term_lags], axis=-1),
-            np.intc,
-            (S, d, self.max_terms, 2),
-        )
-        regressors = own(
-            np.stack([regressor_features, regressor_lags], axis=-1),
-            np.intc,
-            (self.n_states, D, 2),
-        )
-        require_within(n_terms, 1, self.max_terms)
-        if is_full:
-            sizes = self.max_terms // d * np.arange(1, d + 1)
-            require(step == 1 and D == self.max_terms == sizes[d - 1], "full terms")
-            require((n_terms[:self.n_states] == sizes).all(), "a triangle of terms")
-        require_within(terms[..., 0], 0, d - 1)
-        require_within(regressors[..., 0], -1, d - 1)
-        lags = np.concatenate([terms[..., 1].ravel(), regressors[..., 1].ravel(), [0]])
-        require_within(lags, -MAX_LAG, MAX_LAG)
-        self.before, self.after = -lags.min(), lags.max()
-
-        self.padded = round_up(d, LANES)
-        regressors[..., 0][regressors[..., 0] < 0] = self.padded
-        zeros = np.full((self.n_states, LANES, 2), [self.padded, 0], dtype=np.intc)
-        regressors = np.array([np.concatenate([regressors, zeros], axis=1)] * 2)
-        terms = np.array([terms] * 2)
-        if not is_full:
-            features = np.arange(D + LANES)
-            own_links = terms[1, :, :, 1:, 0] == features[:d, None]
-            own_links &= np.arange(1, self.max_terms) < n_terms[..., None]
-            terms[1, :, :, 1:, 0] += own_links * (self.padded + 1)
-            self.bridge = LONGEST_BRIDGE * own_links.any()
-            own_links = (regressors[1, ..., 0] == features % d) & (features >= d)
-            regressors[1, ..., 0] += own_links * (self.padded + 1) * (self.bridge > 0)
-
-        self.plan_rows(center, inverse_scale, low, high)
-        terms[..., 0] *= self.stride
-        regressors[..., 0] *= self.stride
-        self.n_terms, self.terms, self.regressors = n_terms, terms, regressors
+        cdef Py_ssize_t S, C, d, D, step, state, c
+        S, C, d, _ = coefficients.shape
+        shape = S - (n_gates > 1), d, parents.shape[2]
+        require(min(shape[0], C, d) > 0, "an empty model")
+        require(0 < n_gates <= C, "too many gates")
+        D, step = d * (1 + shape[2]), 1 if is_full else d
+        self.n_states, self.n_components, self.n_features = shape[0], C, d
+        self.max_terms, self.is_full, self.n_gates = D // step, is_full, n_gates
+        self.n_statistics = 1 + D + D * (self.max_terms + 1) // 2 + step
+        self.n_slopes = 0 if is_full else 1 + D
+        self.shape.size, self.shape.step = D, step
         self.shape.flags = round_up(D + max(<int> SPAN, <int> LANES), 16)
         self.shape.stride = 16 + round_up(self.shape.flags + step + SPAN + LANES, 32)
-        self.coefficients = own(coefficients, np.float32, (S, C, d, n_coefficients))
+        self.coefficients = own(coefficients, np.float32, (S, C, d, self.max_terms + 1))
         self.safeguards = own(safeguards, np.float32, (S, C, d, 6))
-        constants = own(constants, np.float32, (S, C))
-        self.n_used = (C - np.argmax(constants[:, ::-1] > -np.inf, 1)).astype(np.intc)
-        self.constants = constants
-        self.cost = C * TILE * (n_terms.sum() // S + d)
+        self.constants = own(constants, np.float32, (S, C))
+        self.n_used = np.full(S, C, np.intc)
+        for state in range(S):
+            for c in range(C):
+                if self.constants[state, c] > -INFINITY:
+                    self.n_used[state] = c + 1
+
+        parents, lags = own(parents, np.intc, shape), own(lags, np.intc, shape)
+        self.check_links(parents, lags)
+        self.plan_rows(center, inverse_scale, low, high)
+        self.n_terms = np.ones((S, d), np.intc)
+        self.terms = np.zeros((2, S, d, self.max_terms, 2), np.intc)
+        self.regressors = np.zeros((2, self.n_states, D + LANES, 2), np.intc)
+        self.place_terms(parents, lags)
+
+    cdef int check_links(
+        self, const int[:, :, ::1] parents, const int[:, :, ::1] lags
+    ) except -1:
+        """Check the links, and find how far they reach."""
+        cdef Py_ssize_t state, i, k
+        cdef int parent, lag
+        self.before = self.n_gates > 1
+        for state in range(self.n_states):
+            for i in range(self.n_features):
+                for k in range(parents.shape[2]):
+                    parent, lag = parents[state, i, k], lags[state, i, k]
+                    require(
+                        -1 <= parent < self.n_features and -MAX_LAG <= lag <= MAX_LAG,
+                        "an index of the model is out of range",
+                    )
+                    self.before, self.after = max(self.before, -lag), max(self.after, lag)
+                    if parent == i and not self.is_full:
+                        self.bridge = LONGEST_BRIDGE
+        return 0
+
+    cdef void place_terms(
+        self, const int[:, :, ::1] parents, const int[:, :, ::1] lags
+    ) noexcept:
+        """Find the row and the lag of every term and regressor."""
+        cdef Py_ssize_t d = self.n_features, width = 1 + parents.shape[2]
+        cdef Py_ssize_t bridged, state, i, k, feature, total = 0
+        cdef Term* terms
+        cdef Term* regressors
+        cdef Term term
+        for bridged in range(2):
+            for state in range(self.n_states):
+                terms = <Term*> &self.terms[bridged, state, 0, 0, 0]
+                regressors = <Term*> &self.regressors[bridged, state, 0, 0]
+                for k in range(self.shape.size + LANES):
+                    regressors[k].row = self.padded * self.stride  # that of zeros
+                for i in range(d):
+                    for k in range(width):
+                        feature = parents[state, i, k - 1] if k else i
+                        if k and feature == i and bridged and self.bridge:
+                            feature += self.padded + 1
+                        term.row = max(feature, 0) * self.stride
+                        term.lag = lags[state, i, k - 1] if k else 0
+                        terms[i * width + k] = term
+                        if feature >= 0:
+                            regressors[k * d + i], self.n_terms[state, i] = term, k + 1
+                    if self.is_full:
+                        self.n_terms[state, i] = width * (i + 1)
+                    total += self.n_terms[state, i] * bridged
+                for i in range(1, d if self.is_full else 0):
+                    memcpy(terms + i * d * width, terms, d * width * sizeof(Term))
+            for i in range(d if self.n_gates > 1 else 0):
+                terms = <Term*> &self.terms[bridged, self.n_states, i, 0, 0]
+                terms.row, terms.lag = i * self.stride, -1
+        self.cost = self.n_components * TILE * (total // self.n_states + d)
 
     cdef int prepare(self, Batch batch, object values) except -1:
         RealEmitter.prepare(self, batch, values)
@@ -120,7 +145,9 @@ cdef class Gaussians(RealEmitter):
             size = HELD_FRAMES * self.shape.stride
             batch.held.rows = batch.floats(size)
             memset(batch.held.rows, 0, size * sizeof(float))
-            batch.held.shares = batch.floats(self.n_components * HELD_FRAMES)
+            size = max(<int> HELD_FRAMES, <int> SEGMENT_SIZE)
+            batch.held.shares = batch.floats(self.n_components * size)
+            batch.held.positions = <int*> batch.allocate(SEGMENT_VECTORS * sizeof(int))
             batch.held.weights = batch.doubles(HELD_FRAMES)
             batch.held.scratch = batch.floats((2 * self.max_terms + 1) * LANES)
         return 0
@@ -132,16 +159,20 @@ cdef class Gaussians(RealEmitter):
 
     cdef void score_gates(self, Batch batch, int size) noexcept nogil:
         cdef int position, p, v
+        cdef float* gate
         cdef float[MAX_TILE * HALF_MAX_LANES] totals
         for position from 0 <= position < size by HALF_TILE_SIZE:
             self.score_parts(batch, self.n_states, self.n_gates, position, True)
+            for v in range(self.n_gates):
+                memcpy(
+                    batch.gates + v * SEGMENT_SIZE + position,
+                    batch.parts + v * TILE_SIZE, HALF_TILE_SIZE * sizeof(float),
+                )
             log_sum_parts(batch.parts, self.n_gates, totals, False)
-            for p from 0 <= p < HALF_TILE_SIZE by LANES:
-                for v in range(self.n_gates):
-                    store(
-                        batch.gates + v * SEGMENT_SIZE + position + p,
-                        load(batch.parts + v * TILE_SIZE + p) - load(totals + p),
-                    )
+            for v in range(self.n_gates):
+                gate = batch.gates + v * SEGMENT_SIZE + position
+                for p from 0 <= p < HALF_TILE_SIZE by LANES:
+                    store(gate + p, load(gate + p) - load(totals + p))
 
     cdef inline Component component(self, Batch batch, int state, int c) noexcept nogil:
         cdef Component component
@@ -229,8 +260,16 @@ cdef class Gaussians(RealEmitter):
         if count > 1:
             self.score_parts(batch, state, count, position, True)
             log_sum_parts(batch.parts, count, NULL, True)
-        elif (
-            self.n_statistics <= FEW_STATISTICS
+        if self.needs_only_deviations(batch):
+            for p from 0 <= p < HALF_TILE_SIZE by LANES:
+                if is_occupied(batch, occupancy + p, LANES):
+                    hold_vector(
+                        batch, position + p, load(occupancy + p), batch.parts + p, count
+                    )
+            return
+        if (
+            count == 1
+            and self.n_statistics <= FEW_STATISTICS
             and batch.gathering == STATISTICS
             and not batch.has_gaps
         ):
@@ -247,6 +286,11 @@ cdef class Gaussians(RealEmitter):
             if batch.held.count + LANES >= HELD_FRAMES:
                 self.settle(batch, state, statistics)
             self.hold(batch, state, position, p, occupancy, statistics)
+
+    cdef inline bint needs_only_deviations(self, Batch batch) noexcept nogil:
+        return (
+            self.max_terms == 1 and batch.gathering == STATISTICS and not batch.has_gaps
+        )
 
     cdef inline void hold(
         self, Batch batch, int state, int position, int first, const float* occupancy,
@@ -289,6 +333,11 @@ cdef class Gaussians(RealEmitter):
                 add_slopes(
                     batch, &self.shape, c, &self.coefficients[state, c, 0, 0],
                     statistics + c * (self.n_slopes + SLACK),
+                )
+            elif self.needs_only_deviations(batch):
+                size = 1
+                add_deviations(
+                    batch, c, self.n_features, self.stride, statistics + c * stride
                 )
             else:
                 size = GROUP if count - c >= GROUP else min(count - c, 2)

@@ -4,7 +4,7 @@
 cdef double LOG_ZERO = -1e300
 cdef double IMPOSSIBLE = -1e290  # any score below it has LOG_ZERO in it
 # The dense recursion takes exp(-40) as its least mass, which must vanish beside an arc.
-cdef double LEAST_DENSE_ARC = 1e-9
+cdef double LEAST_DENSE_LOG = log(1e-9)
 
 cdef enum:
     NEVER = 1 << 30  # in frames
@@ -12,6 +12,7 @@ cdef enum:
 cdef struct Word:
     int n_nodes, n_arcs
     bint dense  # from every node, an arc to every node and an end are likely enough
+    bint ordered  # several nodes, each with an arc from itself and from the one before
     const int* states
     const double* log_start
     const double* log_end
@@ -39,7 +40,8 @@ cdef class Graphs:
     """
 
     cdef readonly Py_ssize_t n_words, n_nodes, n_states, largest
-    cdef const int[::1] node_offsets, states, arc_offsets, sources, dense
+    cdef const int[::1] node_offsets, states, arc_offsets, sources
+    cdef int[::1] dense, ordered
     cdef const double[::1] log_start, log_end, log_probabilities
     cdef const float[::1] probabilities, rough_logs
     # The fewest frames that a path has before a node, and after it.
@@ -49,56 +51,57 @@ cdef class Graphs:
     def __cinit__(
         self, node_offsets, states, start, end, arc_offsets, sources, probabilities
     ):
-        W, N, A = len(node_offsets) - 1, len(states), len(sources)
+        cdef Py_ssize_t W = len(node_offsets) - 1, N = len(states), A = len(sources)
         require(min(W, N, A) > 0, "an empty graph")
-        node_offsets = own(node_offsets, np.intc, (W + 1,))
-        arc_offsets = own(arc_offsets, np.intc, (N + 1,))
-        states, sources = own(states, np.intc, (N,)), own(sources, np.intc, (A,))
-        probabilities = own(probabilities, np.float64, (A,))
-        require_within(node_offsets, 0, N)
-        require_within(arc_offsets, 0, A)
-        require(node_offsets[0] == arc_offsets[0] == 0, "offsets start at 0")
-        require(node_offsets[W] == N and arc_offsets[N] == A, "offsets cover all")
-        sizes, degrees = np.diff(node_offsets), np.diff(arc_offsets)
-        require(max(N, A) <= 2**26 and sizes.max() <= 2**18, "too many states")
-        word_size = np.repeat(sizes, sizes.clip(0))
-        require(sizes.min() > 0 and states.min() >= 0, "every word has states")
-        require(((0 <= degrees) & (degrees <= word_size)).all(), "too many arcs")
-        word_size = np.repeat(word_size, degrees)
-        require(((0 <= sources) & (sources < word_size)).all(), "a stray arc")
-
-        rank = np.arange(A) - np.repeat(arc_offsets[:N], degrees)
-        is_regular = (sources == rank) & (probabilities > LEAST_DENSE_ARC)
-        regular = np.cumsum(np.append(0, is_regular))
-        n_regular = np.diff(regular[arc_offsets[node_offsets]])
-        end = own(end, np.float64, (N,))
-        n_regular += np.add.reduceat(end > LEAST_DENSE_ARC, node_offsets[:W], dtype=int)
-        self.dense = (n_regular == sizes * (sizes + np.int64(1))).astype(np.intc)
-
+        require(max(N, A) <= 2**26, "too many states")
         self.n_words, self.n_nodes = W, N
-        self.n_states, self.largest = int(states.max()) + 1, sizes.max()
-        self.node_offsets, self.states = node_offsets, states
-        self.arc_offsets, self.sources = arc_offsets, sources
+        self.node_offsets = own(node_offsets, np.intc, (W + 1,))
+        self.arc_offsets = own(arc_offsets, np.intc, (N + 1,))
+        self.states = own(states, np.intc, (N,))
+        self.sources = own(sources, np.intc, (A,))
+        self.check()
+
+        probabilities = own(probabilities, np.float64, (A,))
         self.log_start = finite_log(own(start, np.float64, (N,)))
-        self.log_end = finite_log(end)
-        self.log_probabilities = finite_log(probabilities)
+        self.log_end = finite_log(own(end, np.float64, (N,)))
+        self.log_probabilities = logs = finite_log(probabilities)
         self.probabilities = probabilities.astype(np.float32)
-        self.rough_logs = np.log(probabilities.clip(LEAST_DENSE_ARC), dtype=np.float32)
+        self.rough_logs = np.maximum(logs, LEAST_DENSE_LOG).astype(np.float32)
         self.before, self.after = np.empty((2, N), np.intc)
-        self.fewest_frames = np.empty(W, np.intc)
+        self.fewest_frames, self.dense, self.ordered = np.zeros((3, W), np.intc)
         cdef Py_ssize_t index, first
         cdef Word word
         for index in range(W):
             word, first = self.word(index), self.node_offsets[index]
+            self.dense[index], self.ordered[index] = is_dense(&word), is_ordered(&word)
             self.fewest_frames[index] = find_distances(
                 &word, &self.before[first], &self.after[first]
             )
+
+    cdef int check(self) except -1:
+        """Check every index, and find `n_states` and `largest`."""
+        cdef const int[::1] nodes = self.node_offsets, arcs = self.arc_offsets
+        cdef Py_ssize_t index, node, arc, size
+        check_offsets(nodes, self.n_nodes)
+        check_offsets(arcs, self.sources.shape[0])
+        for index in range(self.n_words):
+            size = nodes[index + 1] - nodes[index]
+            require(size > 0, "every word has states")
+            require(size <= 2**18, "too many states")
+            self.largest = max(self.largest, size)
+            for node in range(nodes[index], nodes[index + 1]):
+                require(self.states[node] >= 0, "a negative state")
+                require(arcs[node + 1] - arcs[node] <= size, "too many arcs")
+                self.n_states = max(self.n_states, <Py_ssize_t> self.states[node] + 1)
+                for arc in range(arcs[node], arcs[node + 1]):
+                    require(0 <= self.sources[arc] < size, "a stray arc")
+        return 0
 
     cdef inline Word word(self, Py_ssize_t index) noexcept nogil:
         cdef Word word
         cdef int first = self.node_offsets[index]
         word.n_nodes = self.node_offsets[index + 1] - first
-        word.dense = self.dense[index]
+        word.dense, word.ordered = self.dense[index], self.ordered[index]
         word.states = &self.states[first]
         word.log_start, word.log_end = &self.log_start[first], &self.log_end[first]
         word.arc_offsets = &self.arc_offsets[first]
@@ -108,6 +111,33 @@ cdef class Graphs:
         word.probabilities = &self.probabilities[0]
         word.rough_logs = &self.rough_logs[0]
         return word
+
+
+cdef int check_offsets(const int[::1] offsets, Py_ssize_t total) except -1:
+    cdef Py_ssize_t last = offsets.shape[0] - 1, k
+    for k in range(last):
+        require(offsets[k] <= offsets[k + 1], "offsets must rise")
+    return require(offsets[0] == 0 and offsets[last] == total, "offsets cover all")
+
+
+cdef bint is_dense(const Word* word) noexcept nogil:
+    cdef int n = word.n_nodes, first = word.arc_offsets[0], k
+    cdef bint dense = word.n_arcs == <int64_t> n * n
+    for k in range(word.n_arcs if dense else 0):
+        dense &= word.sources[first + k] == k % n
+        dense &= word.log_probabilities[first + k] > LEAST_DENSE_LOG
+        dense &= word.log_end[k % n] > LEAST_DENSE_LOG
+    return dense
+
+
+cdef bint is_ordered(const Word* word) noexcept nogil:
+    """Node j's arc from itself is then number 2 j, after that from the node before."""
+    cdef int n = word.n_nodes, first = word.arc_offsets[0], k
+    cdef bint ordered = n > 1 and word.n_arcs == 2 * n - 1
+    for k in range(word.n_arcs if ordered else 0):
+        ordered &= word.sources[first + k] == k // 2
+        ordered &= word.arc_offsets[k // 2 + 1] == first + (k | 1)
+    return ordered
 
 
 cdef int find_distances(const Word* word, int* before, int* after) noexcept nogil:

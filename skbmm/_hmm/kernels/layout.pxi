@@ -10,11 +10,10 @@ cdef inline vfloat standardise(
     const char* source, const Scaling* scaling, const bint is_single, bint is_exact
 ) noexcept nogil:
     """Read a vector of floats or doubles. Unless `is_exact`, wild ones become NaN."""
-    cdef const float* floats = <const float*> source
     cdef vdouble x
     prefetch(source + BYTES_AHEAD)
     if is_single:
-        x = pair(load_widened(floats), load_widened(floats + HALF_LANES))
+        x = load_as_double(<const float*> source)
     else:
         prefetch(source + BYTES_AHEAD + CACHE_LINE)
         x = load_double(<const double*> source)
@@ -34,19 +33,27 @@ cdef class RealEmitter(Emitter):
     cdef int before, after  # the frames that links reach
     cdef int bridge  # the further frames that bridging needs, if any link is to bridge
     cdef int n_joined  # frames that fit in one vector
-    cdef const double[:, ::1] scaling
-    cdef const float[:, ::1] limits
+    cdef double[:, ::1] scaling
+    cdef float[:, ::1] limits
 
     cdef int plan_rows(self, center, inverse_scale, low, high) except -1:
+        cdef Py_ssize_t d, reach
         d, reach = self.n_features, self.before + self.after + 2 * self.bridge
+        self.padded = round_up(d, LANES)
         # An odd number of cache lines, so that rows do not share cache sets.
         self.stride = 16 + round_up(SEGMENT_SIZE + (reach + 2) * LANES, 32)
         require((2 * self.padded + 1) * self.stride < 2**31, "too many features")
-        scaling, limits = np.zeros((2, self.padded)), np.zeros((2, self.padded), "f")
-        self.n_joined = n = max(LANES // d, 1)
-        scaling[:, : n * d] = np.tile([center, inverse_scale], n)
-        limits[:, : n * d] = np.tile(np.clip([low, high], -FARTHEST, FARTHEST), n)
-        self.scaling, self.limits = scaling, limits
+        self.n_joined = max(LANES // d, 1)
+        self.scaling = np.zeros((2, self.padded))
+        self.limits = np.zeros((2, self.padded), np.float32)
+        cdef const double[:, ::1] given = own(
+            [center, inverse_scale, low, high], np.float64, (4, d)
+        )
+        cdef Py_ssize_t i, k
+        for k in range(2):
+            for i in range(self.n_joined * d):
+                self.scaling[k, i] = given[k, i % d]
+                self.limits[k, i] = min(max(given[2 + k, i % d], -FARTHEST), FARTHEST)
         return 0
 
     cdef int prepare(self, Batch batch, object values) except -1:
@@ -133,7 +140,6 @@ cdef class RealEmitter(Emitter):
         cdef Py_ssize_t item = sizeof(float) if is_single else sizeof(double), i
         cdef Py_ssize_t d = self.n_features, stride = self.stride
         cdef bint is_exact = batch.purpose == EXACT
-        cdef const char* latest = batch.end - LANES * item
         cdef float* rows = batch.rows + position
         cdef vfloat[MAX_LANES] square
         cdef double[MAX_LANES] tail
@@ -147,11 +153,7 @@ cdef class RealEmitter(Emitter):
                 if frames[k] == NULL:
                     square[k] = splat(0.0)
                     continue
-                source = frames[k] + i * item
-                if source > latest:
-                    memset(tail, 0, sizeof(tail))
-                    memcpy(tail, source, batch.end - source)
-                    source = <const char*> tail
+                source = readable(frames[k] + i * item, batch.end, item, tail)
                 square[k] = standardise(source, &scaling, is_single, is_exact)
             transpose(square)
             for t in range(n_frames):

@@ -93,7 +93,6 @@ cdef void add_slopes(
     cdef Py_ssize_t d = shape.step, n_terms = shape.size // d, i, k
     cdef float* by_term = batch.held.scratch  # coefficients, for LANES features
     cdef float* totals = by_term + (n_terms + 1) * LANES
-    cdef double* target
     cdef int n = choose_frames(batch, shape, c, 1, frames, weights, sums, 0), f
     if n == 0:
         return
@@ -110,10 +109,7 @@ cdef void add_slopes(
                 totals,
             )
         for k in range(n_terms):
-            target = sums + 1 + k * d + i
-            store_double(
-                target, plus(load_double(target), widen(load(totals + k * LANES)))
-            )
+            add_to(sums + 1 + k * d + i, load_as_double(totals + k * LANES))
 
 
 cdef inline void add_residuals(

@@ -34,16 +34,12 @@ class Gaussians(Emitter):
         inverse_scale: ndarray,
         low: ndarray,
         high: ndarray,
-        n_terms: ndarray,
-        term_features: ndarray,
-        term_lags: ndarray,
+        parents: ndarray,
+        lags: ndarray,
         coefficients: ndarray,
         safeguards: ndarray,
         constants: ndarray,
         n_gates: int,
-        regressor_features: ndarray,
-        regressor_lags: ndarray,
-        step: int,
         is_full: bool,
     ) -> None: ...
 
@@ -79,6 +75,18 @@ class Edges:
         self, context: ndarray, entering: ndarray, ending: ndarray
     ) -> None: ...
 
+def extremes(values: ndarray, starts: ndarray, lengths: ndarray) -> ndarray: ...
+def raw_moments(
+    values: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    weights: ndarray,
+    origin: ndarray,
+    factor: ndarray,
+) -> ndarray: ...
+def count_outside(
+    values: ndarray, starts: ndarray, lengths: ndarray, low: ndarray, high: ndarray
+) -> ndarray: ...
 def score(
     emitter: Emitter,
     graphs: Graphs,

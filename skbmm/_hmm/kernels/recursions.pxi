@@ -8,6 +8,16 @@ cpdef enum Algorithm:
     VITERBI
     ANY_PATH
 
+# Some frames of one word's recursion.
+cdef struct Steps:
+    int count, width
+    const float* emissions
+    const int* slots
+    float* masses
+    double* scores  # a dense word's one scale, or an ordered word's s of each node
+    float* lattice  # or NULL
+    Py_ssize_t stride  # between the rows of an ordered word's lattice
+
 cdef float LEAST_MASS = 1e-10
 cdef float NO_RIVAL = 1e3  # a gap in scores at which the weaker arc adds nothing
 

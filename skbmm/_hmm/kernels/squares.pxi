@@ -139,17 +139,24 @@ cdef inline int score_components(
 cdef inline void log_sum_parts(
     float* parts, int count, float* out, const bint share
 ) noexcept nogil:
-    """Write the log of the parts' sum over half a tile, or make them its shares."""
+    """Write the log of the parts' sum over half a tile, or make them its shares.
+
+    Either way, the parts are used up.
+    """
     cdef vfloat[MAX_TILE] top, total
     cdef vfloat part
     cdef float* at
     cdef int c, v
     for v in range(HALF):
-        top[v], total[v] = load(parts + v * LANES), splat(0.0)
+        top[v], total[v] = load(parts + v * LANES), splat(0.0 if share else 1.0)
     for c in range(1, count):
         for v in range(HALF):
-            top[v] = maximum(top[v], load(parts + c * TILE_SIZE + v * LANES))
-    for c in range(count):
+            at = parts + c * TILE_SIZE + v * LANES
+            part = load(at)
+            if not share:  # the top one needs no exp, so only the others are kept
+                store(at, minimum(top[v], part))
+            top[v] = maximum(top[v], part)
+    for c in range(0 if share else 1, count):
         for v in range(HALF):
             at = parts + c * TILE_SIZE + v * LANES
             part = exp_nonpositive(load(at) - top[v])

@@ -48,6 +48,9 @@ PRIMITIVE vfloat unless_nan(vfloat test, vfloat a, vfloat b) { return PICK(vfloa
 /* v where it lies within [low, high], else NaN */
 PRIMITIVE vfloat nan_outside(vfloat v, vfloat low, vfloat high) { return (vfloat)((vint)v | ~((v >= low) & (v <= high))); }
 
+/* a where v lies within [low, high], else b */
+PRIMITIVE vhalf within_half(vhalf v, vhalf low, vhalf high, vhalf a, vhalf b) { return PICK(vhalf, (v >= low) & (v <= high), a, b); }
+
 /* x where a >= b, else y */
 PRIMITIVE vint pick_at_least(vfloat a, vfloat b, vint x, vint y) { return PICK(vint, a >= b, x, y); }
 PRIMITIVE vint splat_int(int32_t x) { return x - (vint){0}; }
@@ -70,9 +73,10 @@ PRIMITIVE vfloat limited(vfloat v, vfloat limit) { return (vfloat)_mm256_min_epi
 PRIMITIVE vfloat limited(vfloat v, vfloat limit) { v = (vfloat)((vint)v & INT32_MAX); return PICK(vfloat, v < limit, v, limit); }
 #endif
 
-/* maximum gives b if either is NaN. */
+/* maximum and minimum give b if either is NaN. */
 #if defined(X86)
 PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return X86(max_ps)(a, b); }
+PRIMITIVE vfloat minimum(vfloat a, vfloat b) { return X86(min_ps)(a, b); }
 PRIMITIVE vhalf maximum_half(vhalf a, vhalf b) { return X86(max_pd)(a, b); }
 PRIMITIVE vfloat narrow_halves(vhalf a, vhalf b) { return JOIN(X86(cvtpd_ps)(a), X86(cvtpd_ps)(b)); }
 PRIMITIVE vhalf widen_low(vfloat v) { return X86(cvtps_pd)(HALF(v, 0)); }
@@ -81,6 +85,7 @@ PRIMITIVE vhalf load_widened(const float *p) { vnarrow v; memcpy(&v, p, sizeof v
 #else
 PRIMITIVE vhalf load_widened(const float *p) { vnarrow v; memcpy(&v, p, sizeof v); return __builtin_convertvector(v, vhalf); }
 PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return PICK(vfloat, a > b, a, b); }
+PRIMITIVE vfloat minimum(vfloat a, vfloat b) { return PICK(vfloat, a < b, a, b); }
 PRIMITIVE vhalf maximum_half(vhalf a, vhalf b) { return PICK(vhalf, a > b, a, b); }
 #if defined(SKBMM_NEON)
 PRIMITIVE vfloat narrow_halves(vhalf a, vhalf b) { return vcvt_high_f32_f64(vcvt_f32_f64(a), b); }

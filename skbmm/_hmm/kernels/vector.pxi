@@ -25,7 +25,9 @@ cdef extern from "vector.h" nogil:
     vfloat permute(vfloat, vint)
     vfloat limited(vfloat, vfloat)
     vfloat maximum(vfloat, vfloat)
+    vfloat minimum(vfloat, vfloat)
     vhalf maximum_half(vhalf, vhalf)
+    vhalf within_half(vhalf, vhalf, vhalf, vhalf, vhalf)
     vfloat narrow_halves(vhalf, vhalf)
     vhalf widen_low(vfloat)
     vhalf widen_high(vfloat)
@@ -62,6 +64,10 @@ cdef inline vdouble load_double(const double* source) noexcept nogil:
     return pair(load_half(source), load_half(source + HALF_LANES))
 
 
+cdef inline vdouble load_as_double(const float* source) noexcept nogil:
+    return pair(load_widened(source), load_widened(source + HALF_LANES))
+
+
 cdef inline void store_double(double* target, vdouble v) noexcept nogil:
     store_half(target, v.low)
     store_half(target + HALF_LANES, v.high)
@@ -87,8 +93,18 @@ cdef inline vfloat difference(vdouble a, vdouble b) noexcept nogil:
     return narrow_halves(a.low - b.low, a.high - b.high)
 
 
-cdef inline vfloat minimum(vfloat a, vfloat b) noexcept nogil:
-    return -maximum(-a, -b)
+cdef inline vdouble within(
+    vdouble v, vdouble low, vdouble high, vdouble a, vdouble b
+) noexcept nogil:
+    """Return a where v lies within [low, high], and elsewhere b."""
+    return pair(
+        within_half(v.low, low.low, high.low, a.low, b.low),
+        within_half(v.high, low.high, high.high, a.high, b.high),
+    )
+
+
+cdef inline void add_to(double* target, vdouble v) noexcept nogil:
+    store_double(target, plus(load_double(target), v))
 
 
 cdef inline vfloat look_up(const float* table, int size, vint codes) noexcept nogil:
@@ -170,6 +186,16 @@ cdef inline void transpose(vfloat* rows) noexcept nogil:
     if LANES == 8:
         for k in range(LANES):
             rows[k] = other[k]
+
+
+cdef inline vfloat sums_of_rows(vfloat* rows) noexcept nogil:
+    """Return the sum of each of LANES rows, which it overwrites."""
+    cdef int n = HALF_LANES, k
+    while n:
+        for k in range(n):
+            rows[k] = zip_low(rows[k], rows[k + n]) + zip_high(rows[k], rows[k + n])
+        n //= 2
+    return rows[0]
 
 
 cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:

@@ -1,7 +1,7 @@
 # The vectorised kernels. setup.py compiles this file once per instruction set.
 
 cimport cython
-from libc.math cimport M_LN2, M_PI, isnan, lgamma, log, sqrt
+from libc.math cimport INFINITY, M_LN2, M_PI, NAN, fabs, isnan, lgamma, log, sqrt
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memset
 
@@ -11,8 +11,10 @@ include "bounds.pxi"
 include "vector.pxi"
 include "edges.pxi"
 include "batch.pxi"
+include "survey.pxi"
 include "squares.pxi"
 include "moments.pxi"
+include "deviations.pxi"
 include "marginals.pxi"
 include "gaps.pxi"
 include "layout.pxi"
@@ -23,6 +25,7 @@ include "precomputed.pxi"
 include "graphs.pxi"
 include "recursions.pxi"
 include "complete.pxi"
+include "ordered.pxi"
 include "forward.pxi"
 include "backward.pxi"
 include "training.pxi"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...immutable import Immutable
-from ...kernels import frames
+from ...kernels import vectorised
 from ...packed import Packed
 
 
@@ -38,6 +38,6 @@ class Scaler(Immutable):
         low = np.where(self.factor > 0, self.restore(self.low), -np.inf)
         high = np.where(self.factor > 0, self.restore(self.high), np.inf)
         counts = [
-            frames.count_outside(*c.floats(), low, high) for _, c in packed.chunks()
+            vectorised.count_outside(*c.floats(), low, high) for _, c in packed.chunks()
         ]
         return np.concatenate(counts, axis=1)

@@ -102,72 +102,45 @@ class GaussianStates(Immutable):
 
     @cached_property
     def compiled(self) -> Any:
-        n_states, d, _ = self.parents.shape
-        own = np.broadcast_to(np.arange(d)[:, None], (n_states, d, 1))
-        features = np.concatenate([own, self.parents], axis=-1)
-        lags = np.concatenate([0 * own, self.lags], axis=-1)
-        squares = self._squares(features, lags)
+        squares = self._squares()
         if self.gate is not None:
-            gate = self.gate._squares(own[:1], 0 * own[:1] - 1)
-            squares = tuple(map(_stack, squares, gate))
-        n_terms, term_features, term_lags, coefficients, safeguards, constants = squares
+            squares = tuple(map(_stack, squares, self.gate._squares()))
+        coefficients, safeguards, constants = squares
         return vectorised.Gaussians(
             self.scaler.center,
             self.scaler.factor,
             self.scaler.low,
             self.scaler.high,
-            n_terms,
-            term_features,
-            term_lags,
+            self.parents,
+            self.lags,
             coefficients,
             safeguards,
             constants,
             self.weights.shape[2],
-            features.mT.reshape(n_states, -1),
-            lags.mT.reshape(n_states, -1),
-            1 if self.is_full else d,
             self.is_full,
         )
 
-    def _squares(
-        self, features: np.ndarray, lags: np.ndarray
-    ) -> tuple[np.ndarray, ...]:
+    def _squares(self) -> tuple[np.ndarray, ...]:
         """Write each log-density as a constant minus squares, as the kernel wants.
 
         For one feature, log N(x; m, v) = log(r / sqrt(pi)) - (r (x - m))**2 with the
         root r = 1 / sqrt(2 v). A full covariance has a triangle of roots.
         """
-        n_states, d, width = features.shape
-        coefficients = np.concatenate(
-            [
-                -self.intercepts[..., None],
-                np.ones_like(self.intercepts)[..., None],
-                -self.link_weights,
-            ],
-            axis=-1,
-        )
+        n_states, d, _ = self.parents.shape
+        coefficients = _residual_terms(self.intercepts, self.link_weights)
         if self.is_full:
             whitening = np.linalg.inv(np.linalg.cholesky(2 * self.covariances))
             roots = np.diagonal(whitening, 0, -2, -1)
             mixed = whitening[..., None] * coefficients[..., None, :, :]
             terms = mixed[..., 1:].reshape(*roots.shape, -1)
             coefficients = np.concatenate([mixed[..., :1].sum(axis=-2), terms], axis=-1)
-            n_terms = np.broadcast_to(width * np.arange(1, d + 1), (n_states, d))
-            features, lags = (
-                np.broadcast_to(a.reshape(n_states, 1, -1), (n_states, d, d * width))
-                for a in (features, lags)
-            )
         else:
-            roots = 1 / np.sqrt(2 * self.covariances)
+            roots = np.sqrt(0.5 / self.covariances)
             coefficients *= roots[..., None]
-            n_terms = (features >= 0).sum(axis=-1)
         peaks = np.log(roots) - _LOG_ROOT_PI
         with np.errstate(divide="ignore"):
             constants = np.log(self.weights) + peaks.sum(axis=-1)
         return (
-            n_terms,
-            np.maximum(features, 0),
-            lags,
             coefficients.reshape(n_states, -1, *coefficients.shape[-2:]),
             self._safeguards(peaks).reshape(n_states, -1, d, 6),
             constants.reshape(n_states, -1),
@@ -222,12 +195,10 @@ class GaussianStates(Immutable):
     @property
     def residual_rows(self) -> np.ndarray:
         """What takes the values behind `moments` to each feature's residual."""
+        if not self.is_full:
+            return _residual_terms(self.intercepts, self.link_weights)
         constants = -self.intercepts[..., None]
-        if self.is_full:
-            return np.concatenate([constants, residual_map(self.link_weights)], -1)
-        return np.concatenate(
-            [constants, np.ones_like(constants), -self.link_weights], -1
-        )
+        return np.concatenate([constants, residual_map(self.link_weights)], -1)
 
     def residuals(self, statistics: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return each feature's number of frames, and three sums over them.
@@ -370,6 +341,13 @@ def on_grid(values: np.ndarray, used: np.ndarray) -> np.ndarray:
     grid = np.zeros(used.shape + values.shape[1:])
     grid[used] = values
     return grid
+
+
+def _residual_terms(intercepts: np.ndarray, link_weights: np.ndarray) -> np.ndarray:
+    """Return the weights of 1, of a feature and of its links, in its residual."""
+    terms = np.ones((*intercepts.shape, 2 + link_weights.shape[-1]))
+    terms[..., 0], terms[..., 2:] = -intercepts, -link_weights
+    return terms
 
 
 def _stack(states: np.ndarray, gate: np.ndarray) -> np.ndarray:

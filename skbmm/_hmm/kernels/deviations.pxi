@@ -1,0 +1,115 @@
+# The statistics of diagonal Gaussians without links: sums of 1, x and x**2.
+#
+# They need no rows of regressors, and are summed where the frames lie. Single precision
+# is enough for the deviations t = x - c, if c is a frame that the component has. Then,
+# in double precision, with n for the sum of 1:
+#
+#     sum x = sum t + n c        sum x**2 = sum t**2 + c (2 sum t + n c)
+
+cdef enum:
+    FEATURES_AT_ONCE = TILE // 2
+    SEGMENT_VECTORS = 8 * MAX_TILE
+
+# The vectors of a segment's positions in which one component has a share.
+cdef struct Occupied:
+    int count
+    int[SEGMENT_VECTORS] positions
+    vfloat[SEGMENT_VECTORS] shares  # times their sequences' weights, over the greatest
+    int centre  # the position with the largest share
+    double total  # of the shares
+
+
+cdef inline void hold_vector(
+    Batch batch, int position, vfloat occupancy, const float* parts, int count
+) noexcept nogil:
+    """Keep a vector of positions for `add_deviations`, and its components' shares."""
+    cdef float* shares = batch.held.shares + batch.held.count * LANES
+    cdef vfloat share
+    cdef int c
+    occupancy = where_at_least(occupancy, splat(NEGLIGIBLE), occupancy)
+    for c in range(count):
+        share = occupancy * load(parts + c * TILE_SIZE) if count > 1 else occupancy
+        store(shares + c * SEGMENT_SIZE, share)
+    batch.held.positions[batch.held.count] = position
+    batch.held.count += 1
+
+
+cdef inline void find_occupied(
+    Batch batch, const float* shares, vfloat weights, Occupied* out
+) noexcept nogil:
+    cdef vfloat share, best = splat(0.0), total = splat(0.0)
+    cdef vint places = splat_int(0)
+    cdef int[MAX_LANES] positions
+    cdef float[MAX_LANES] largest, totals
+    cdef int n = 0, k, lane = 0
+    for k in range(batch.held.count):
+        share = load(shares + k * LANES)
+        out.positions[n], out.shares[n] = batch.held.positions[k], share * weights
+        places = pick_at_least(best, share, places, splat_int(out.positions[n]))
+        best, total = maximum(share, best), total + out.shares[n]
+        n += 1
+    store(largest, best)
+    store(totals, total)
+    memcpy(positions, &places, sizeof(vint))
+    out.total = 0.0
+    for k in range(LANES):
+        lane = k if largest[k] > largest[lane] else lane
+        out.total += totals[k]
+    out.count, out.centre = n, positions[lane] + lane
+
+
+cdef inline void sum_deviations(
+    const Occupied* occupied, const float** rows, const float* centres, vfloat* firsts,
+    vfloat* seconds,
+) noexcept nogil:
+    """Sum t and t**2 in each lane, for FEATURES_AT_ONCE features."""
+    cdef vfloat[MAX_TILE] first, second, centre
+    cdef vfloat t, weighted
+    cdef int i, k
+    for i in range(FEATURES_AT_ONCE):
+        first[i], second[i], centre[i] = splat(0.0), splat(0.0), splat(centres[i])
+    for k in range(occupied.count):
+        for i in range(FEATURES_AT_ONCE):
+            t = load(rows[i] + occupied.positions[k]) - centre[i]
+            weighted = occupied.shares[k] * t
+            first[i], second[i] = first[i] + weighted, weighted * t + second[i]
+    for i in range(FEATURES_AT_ONCE):
+        firsts[i], seconds[i] = first[i], second[i]
+
+
+cdef void add_deviations(
+    Batch batch, int c, Py_ssize_t d, Py_ssize_t stride, double* sums
+) noexcept nogil:
+    """Add the held vectors to component c. The d features' rows are `stride` apart."""
+    cdef const float* rows[MAX_LANES + MAX_TILE]
+    cdef float[MAX_LANES + MAX_TILE] centres
+    cdef vfloat[MAX_LANES + MAX_TILE] firsts, seconds
+    cdef float[MAX_LANES] weights
+    cdef Occupied occupied
+    cdef vdouble scale, centre, first, total
+    cdef double greatest = 1e-300
+    cdef Py_ssize_t i
+    cdef int k, n
+    for k in range(batch.count):
+        greatest = max(greatest, fabs(batch.weights[k]))
+    for k in range(LANES):
+        weights[k] = 0.0
+        if k & (batch.width - 1) < batch.count:
+            weights[k] = batch.weights[k] / greatest
+    find_occupied(batch, batch.held.shares + c * SEGMENT_SIZE, load(weights), &occupied)
+    sums[0] += greatest * occupied.total
+    scale = splat_double(greatest)
+    for i from 0 <= i < d by LANES:
+        n = min(d - i, <Py_ssize_t> LANES)
+        for k in range(LANES + FEATURES_AT_ONCE):
+            rows[k] = batch.rows + (i + min(k, n - 1)) * stride
+            centres[k] = rows[k][occupied.centre]
+        for k from 0 <= k < n by FEATURES_AT_ONCE:
+            sum_deviations(&occupied, rows + k, centres + k, firsts + k, seconds + k)
+        for k in range(n, LANES):
+            firsts[k], seconds[k], centres[k] = splat(0.0), splat(0.0), 0.0
+        centre, first = load_as_double(centres), widen(sums_of_rows(firsts))
+        total = plus(first, times(splat_double(occupied.total), centre))
+        add_to(sums + 1 + i, times(scale, total))
+        total = plus(widen(sums_of_rows(seconds)), times(centre, plus(first, total)))
+        add_to(sums + 1 + d + i, times(scale, total))
