@@ -37,6 +37,11 @@ class Corpus(Immutable):
     def n_features(self) -> int:
         return self.packed.values.shape[1]
 
+    @cached_property
+    def known(self) -> dict[Any, Any]:
+        """What was measured of these sequences, for the next who would measure it."""
+        return {}
+
     def take(self, index: Any) -> "Corpus":
         groups = None if self.groups is None else self.groups[index]
         packed = self.packed.take(index)

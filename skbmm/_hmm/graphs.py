@@ -60,7 +60,7 @@ class WordGraphs(Immutable):
         """The most nodes in a word."""
         return int(np.diff(self.node_offsets).max())
 
-    @property
+    @cached_property
     def is_ergodic(self) -> bool:
         """Whether paths may end in several of a word's own states."""
         return bool(self.end.sum() > self.n_words * (1 + self.silence))

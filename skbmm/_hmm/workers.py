@@ -21,6 +21,10 @@ class Workers:
         """
         return (function(common, *job) for job in jobs)
 
+    def threads(self) -> "Workers":
+        """Return silent workers for very small jobs, which only threads can share."""
+        return Workers()
+
     def keep(self, chunks: list[Packed]) -> None:
         """Take note that many jobs on these chunks of one array will follow."""
 

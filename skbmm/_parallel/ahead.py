@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 # Enough to keep a thread busy, and few enough that waiting results stay small.
-_JOBS_AHEAD_PER_THREAD = 4
+JOBS_AHEAD_PER_THREAD = 4
 
 
 def in_order(futures: Iterable[Any], n_threads: int) -> Iterator[Any]:
@@ -13,7 +13,7 @@ def in_order(futures: Iterable[Any], n_threads: int) -> Iterator[Any]:
     waiting: deque[Any] = deque()
     for future in futures:
         waiting.append(future)
-        if len(waiting) > _JOBS_AHEAD_PER_THREAD * n_threads:
+        if len(waiting) > JOBS_AHEAD_PER_THREAD * n_threads:
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()

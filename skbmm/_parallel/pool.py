@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from functools import cached_property, partial
+from contextlib import ExitStack, closing
+from functools import cached_property
 from typing import Any, Self
 
 from joblib import ParallelBackendBase, effective_n_jobs, parallel_config
@@ -12,8 +11,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._hmm.packed import Packed
 from .._hmm.workers import Job, Workers
-from .ahead import in_order
 from .cluster import Cluster, is_on_worker
+from .threads import Threads
 
 
 class Pool(Workers):
@@ -28,7 +27,7 @@ class Pool(Workers):
         return self
 
     def __exit__(self, *error: Any) -> None:
-        for name in ("_map", "_cluster"):
+        for name in ("_workers", "_cluster"):
             vars(self).pop(name, None)
         self._exits.__exit__(*error)
 
@@ -36,6 +35,9 @@ class Pool(Workers):
         if self._verbose:
             elapsed = time.perf_counter() - self._started
             print(f"[{self._name}] {elapsed:6.2f} s  {message}", flush=True)
+
+    def threads(self) -> Workers:
+        return self._workers if isinstance(self._workers, Threads) else Workers()
 
     def keep(self, chunks: list[Packed]) -> None:
         if len(chunks) > 1 and self._cluster:
@@ -49,7 +51,7 @@ class Pool(Workers):
             return super().map(function, common, jobs)
         if jobs[0] and isinstance(jobs[0][0], Packed) and self._cluster:
             return self._cluster.map(function, common, jobs)
-        return self._map(function, common, jobs)
+        return self._workers.map(function, common, jobs)
 
     @cached_property
     def _cluster(self) -> Cluster | None:
@@ -58,7 +60,7 @@ class Pool(Workers):
         return Cluster(client) if client else None
 
     @cached_property
-    def _map(self) -> Callable[..., Iterator[Any]]:
+    def _workers(self) -> Workers:
         """Start the workers, which small inputs never need."""
         backend = _active_backend()
         is_chosen = isinstance(backend, ParallelBackendBase)
@@ -66,17 +68,14 @@ class Pool(Workers):
         if is_chosen and not (is_nested or getattr(backend, "uses_threads", False)):
             form = "generator" if backend.supports_return_generator else "list"
             parallel = self._exits.enter_context(Parallel(self._n_jobs, return_as=form))
-            return partial(_on_backend, parallel)
+            return _OnBackend(parallel)
         # Inside a search's worker, the other processors are already busy.
         n_jobs = self._n_jobs or (1 if is_nested or backend is None else None)
         with parallel_config(backend if is_chosen else "threading"):
             n_threads = effective_n_jobs(n_jobs)
         if n_threads == 1:
-            return super().map
-        # Not joblib's threads: it polls them every 10 ms, as long as a pass of EM.
-        threads = ThreadPoolExecutor(n_threads)
-        self._exits.callback(threads.shutdown, wait=False, cancel_futures=True)
-        return partial(_on_threads, threads, n_threads)
+            return Workers()
+        return self._exits.enter_context(closing(Threads(n_threads)))
 
 
 def _active_backend() -> Any:
@@ -88,17 +87,11 @@ def _active_backend() -> Any:
     return backend
 
 
-def _on_threads(
-    threads: ThreadPoolExecutor,
-    n_threads: int,
-    function: Callable[..., Any],
-    common: Any,
-    jobs: list[Job],
-) -> Iterator[Any]:
-    return in_order((threads.submit(function, common, *job) for job in jobs), n_threads)
+class _OnBackend(Workers):
+    def __init__(self, parallel: Parallel) -> None:
+        self._parallel = parallel
 
-
-def _on_backend(
-    parallel: Parallel, function: Callable[..., Any], common: Any, jobs: list[Job]
-) -> Iterator[Any]:
-    return iter(parallel(delayed(function)(common, *job) for job in jobs))
+    def map(
+        self, function: Callable[..., Any], common: Any, jobs: Iterable[Job]
+    ) -> Iterator[Any]:
+        return iter(self._parallel(delayed(function)(common, *job) for job in jobs))

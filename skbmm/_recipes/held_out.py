@@ -7,6 +7,7 @@ import numpy as np
 
 from .._data.parameters import TooLargeError
 from .._hmm.corpus import Corpus
+from .._hmm.immutable import Immutable
 from .._hmm.model import Model, Purpose
 from .._hmm.packed import Packed
 from .._hmm.scoring import condition_on_lengths, log_likelihoods
@@ -40,7 +41,7 @@ class HeldOut:
 
     def __init__(self, task: Task, workers: Workers, effort: float = 1.0) -> None:
         self.folds = make_folds(task, effort)
-        self._travelling = [_apart(fold) for fold in self.folds]
+        self._travelling = [_Parcel.of(fold) for fold in self.folds]
         self._workers, self._sizes = workers, log_sizes(task)
         self._scores: dict[tuple[Trial, Choices, int], Scored | None] = {}
         self._models: dict[tuple[Trial, Choices, int], Model] = {}
@@ -102,7 +103,10 @@ class HeldOut:
         keys = [[(trial, choices, k) for k in range(n_folds)] for choices in entrants]
         new = [key for row in keys for key in row if key not in self._scores]
         jobs = [(*self._travelling[k], choices) for _, choices, k in new]
-        for key, result in zip(new, self._workers.map(_try, trial, jobs), strict=True):
+        # A lone trial would leave the other threads idle.
+        helpers = self._workers.threads() if len(jobs) == 1 else Workers()
+        results = self._workers.map(_try, (trial, helpers), jobs)
+        for key, result in zip(new, results, strict=True):
             self._scores[key] = None
             if result:
                 self._models[key], self._scores[key] = result
@@ -110,15 +114,27 @@ class HeldOut:
         return [[] if None in row else [s for s in row if s] for row in rows]
 
 
-def _apart(fold: Fold) -> tuple[Packed, Fold]:
-    """Return a fold's sequences, and the rest of it, which is light to send."""
-    training, held_out = fold.training.corpus.packed, fold.held_out.packed
-    packed = Packed(
-        training.values,
-        np.r_[training.starts, held_out.starts],
-        np.r_[training.lengths, held_out.lengths],
-    )
-    return packed, _on_frames(fold, replace(packed, values=packed.values[:0].copy()))
+@dataclass(frozen=True, eq=False)
+class _Parcel(Immutable):
+    """A fold without its frames, which is light to send."""
+
+    light: Fold
+
+    @classmethod
+    def of(cls, fold: Fold) -> tuple[Packed, "_Parcel"]:
+        """Return a fold's sequences, and the rest of it."""
+        training, held_out = fold.training.corpus.packed, fold.held_out.packed
+        packed = Packed(
+            training.values,
+            np.r_[training.starts, held_out.starts],
+            np.r_[training.lengths, held_out.lengths],
+        )
+        empty = replace(packed, values=packed.values[:0].copy())
+        return packed, cls(_on_frames(fold, empty))
+
+    def opened(self, packed: Packed) -> Fold:
+        """Return the whole fold: in one process always the same, with its survey."""
+        return vars(self).setdefault("whole", _on_frames(self.light, packed))
 
 
 def _on_frames(fold: Fold, packed: Packed) -> Fold:
@@ -131,14 +147,14 @@ def _on_frames(fold: Fold, packed: Packed) -> Fold:
 
 
 def _try(
-    trial: Trial, packed: Packed, fold: Fold, choices: Choices
+    common: tuple[Trial, Workers], packed: Packed, parcel: _Parcel, choices: Choices
 ) -> tuple[Model, Scored] | None:
-    fold = _on_frames(fold, packed)
+    (trial, workers), fold = common, parcel.opened(packed)
     try:
-        model = trial.train(fold.training, choices, Workers()).model
+        model = trial.train(fold.training, choices, workers).model
     except TooLargeError:
         return None
-    return model, score_fold(model, fold, trial.algorithm, Workers())
+    return model, score_fold(model, fold, trial.algorithm, workers)
 
 
 def score_fold(model: Model, fold: Fold, algorithm: str, workers: Workers) -> Scored:

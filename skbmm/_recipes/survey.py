@@ -33,6 +33,12 @@ class Survey:
 
 def survey(corpus: Corpus, workers: Workers, *, trust_all: bool = False) -> Survey:
     """Measure all values but the wild ones. With `trust_all`, none is wild."""
+    if (key := (Survey, trust_all)) not in corpus.known:
+        corpus.known[key] = _survey(corpus, workers, trust_all)
+    return corpus.known[key]
+
+
+def _survey(corpus: Corpus, workers: Workers, trust_all: bool) -> Survey:
     spans = [span for _, span in corpus.by_word()]
     size = max(_FRAMES_SURVEYED // len(spans), _LEAST_FRAMES_A_WORD)
     samples = [corpus.take(span).sample_frames(size)[0].T for span in spans]

@@ -10,10 +10,10 @@ cdef enum:
     FEATURES_AT_ONCE = TILE // 2
     SEGMENT_VECTORS = 8 * MAX_TILE
 
-# The vectors of a segment's positions in which one component has a share.
+# The vectors of a segment's positions that a state occupies, and one component's shares.
 cdef struct Occupied:
     int count
-    int[SEGMENT_VECTORS] positions
+    const int* positions
     vfloat[SEGMENT_VECTORS] shares  # times their sequences' weights, over the greatest
     int centre  # the position with the largest share
     double total  # of the shares
@@ -41,33 +41,32 @@ cdef inline void find_occupied(
     cdef vint places = splat_int(0)
     cdef int[MAX_LANES] positions
     cdef float[MAX_LANES] largest, totals
-    cdef int n = 0, k, lane = 0
-    for k in range(batch.held.count):
+    cdef int k, lane = 0
+    out.count, out.positions, out.total = batch.held.count, batch.held.positions, 0.0
+    for k in range(out.count):
         share = load(shares + k * LANES)
-        out.positions[n], out.shares[n] = batch.held.positions[k], share * weights
-        places = pick_at_least(best, share, places, splat_int(out.positions[n]))
-        best, total = maximum(share, best), total + out.shares[n]
-        n += 1
+        places = pick_at_least(best, share, places, splat_int(out.positions[k]))
+        out.shares[k] = share * weights
+        best, total = maximum(share, best), total + out.shares[k]
     store(largest, best)
     store(totals, total)
     memcpy(positions, &places, sizeof(vint))
-    out.total = 0.0
     for k in range(LANES):
         lane = k if largest[k] > largest[lane] else lane
         out.total += totals[k]
-    out.count, out.centre = n, positions[lane] + lane
+    out.centre = positions[lane] + lane
 
 
 cdef inline void sum_deviations(
-    const Occupied* occupied, const float** rows, const float* centres, vfloat* firsts,
-    vfloat* seconds,
+    const Occupied* occupied, const float** rows, vfloat* firsts, vfloat* seconds
 ) noexcept nogil:
     """Sum t and t**2 in each lane, for FEATURES_AT_ONCE features."""
     cdef vfloat[MAX_TILE] first, second, centre
     cdef vfloat t, weighted
     cdef int i, k
     for i in range(FEATURES_AT_ONCE):
-        first[i], second[i], centre[i] = splat(0.0), splat(0.0), splat(centres[i])
+        first[i], second[i] = splat(0.0), splat(0.0)
+        centre[i] = splat(rows[i][occupied.centre])
     for k in range(occupied.count):
         for i in range(FEATURES_AT_ONCE):
             t = load(rows[i] + occupied.positions[k]) - centre[i]
@@ -77,39 +76,57 @@ cdef inline void sum_deviations(
         firsts[i], seconds[i] = first[i], second[i]
 
 
-cdef void add_deviations(
-    Batch batch, int c, Py_ssize_t d, Py_ssize_t stride, double* sums
+cdef inline void add_features(
+    const Occupied* occupied, const float* first_row, Py_ssize_t stride, int n,
+    double scale, double* sums, double* squares,
 ) noexcept nogil:
-    """Add the held vectors to component c. The d features' rows are `stride` apart."""
-    cdef const float* rows[MAX_LANES + MAX_TILE]
-    cdef float[MAX_LANES + MAX_TILE] centres
+    """Add up to LANES features to their sums, and zeros to what follows those."""
+    cdef const float* rows[MAX_TILE]
+    cdef float[MAX_LANES] centres
     cdef vfloat[MAX_LANES + MAX_TILE] firsts, seconds
+    cdef vdouble centre, first, total
+    cdef int k, i
+    store(centres, splat(0.0))
+    for k in range(n):
+        centres[k] = first_row[k * stride + occupied.centre]
+    for k from 0 <= k < n by FEATURES_AT_ONCE:
+        for i in range(FEATURES_AT_ONCE):
+            rows[i] = first_row + min(k + i, n - 1) * stride
+        sum_deviations(occupied, rows, firsts + k, seconds + k)
+    for k in range(n, LANES):
+        firsts[k], seconds[k] = splat(0.0), splat(0.0)
+    centre, first = load_as_double(centres), widen(sums_of_rows(firsts))
+    total = plus(first, times(splat_double(occupied.total), centre))
+    add_to(sums, times(splat_double(scale), total))
+    total = plus(widen(sums_of_rows(seconds)), times(centre, plus(first, total)))
+    add_to(squares, times(splat_double(scale), total))
+
+
+cdef void add_deviations(
+    Batch batch, int n_components, Py_ssize_t d, Py_ssize_t stride, double* sums,
+    Py_ssize_t sums_stride,
+) noexcept nogil:
+    """Add the held vectors to each component. The features' rows are `stride` apart."""
     cdef float[MAX_LANES] weights
     cdef Occupied occupied
-    cdef vdouble scale, centre, first, total
     cdef double greatest = 1e-300
-    cdef Py_ssize_t i
-    cdef int k, n
+    cdef Py_ssize_t i, c
+    cdef int k
     for k in range(batch.count):
         greatest = max(greatest, fabs(batch.weights[k]))
     for k in range(LANES):
-        weights[k] = 0.0
-        if k & (batch.width - 1) < batch.count:
-            weights[k] = batch.weights[k] / greatest
-    find_occupied(batch, batch.held.shares + c * SEGMENT_SIZE, load(weights), &occupied)
-    sums[0] += greatest * occupied.total
-    scale = splat_double(greatest)
-    for i from 0 <= i < d by LANES:
-        n = min(d - i, <Py_ssize_t> LANES)
-        for k in range(LANES + FEATURES_AT_ONCE):
-            rows[k] = batch.rows + (i + min(k, n - 1)) * stride
-            centres[k] = rows[k][occupied.centre]
-        for k from 0 <= k < n by FEATURES_AT_ONCE:
-            sum_deviations(&occupied, rows + k, centres + k, firsts + k, seconds + k)
-        for k in range(n, LANES):
-            firsts[k], seconds[k], centres[k] = splat(0.0), splat(0.0), 0.0
-        centre, first = load_as_double(centres), widen(sums_of_rows(firsts))
-        total = plus(first, times(splat_double(occupied.total), centre))
-        add_to(sums + 1 + i, times(scale, total))
-        total = plus(widen(sums_of_rows(seconds)), times(centre, plus(first, total)))
-        add_to(sums + 1 + d + i, times(scale, total))
+        weights[k] = batch.weights[k] / greatest
+    for k in range(LANES if batch.count < batch.width else 0):
+        if k & (batch.width - 1) >= batch.count:
+            weights[k] = 0.0
+    for c in range(n_components):
+        find_occupied(
+            batch, batch.held.shares + c * SEGMENT_SIZE, load(weights), &occupied
+        )
+        sums[0] += greatest * occupied.total
+        for i from 0 <= i < d by LANES:
+            add_features(
+                &occupied, batch.rows + i * stride, stride,
+                min(d - i, <Py_ssize_t> LANES), greatest, sums + 1 + i, sums + 1 + d + i,
+            )
+        sums += sums_stride

@@ -335,9 +335,9 @@ cdef class Gaussians(RealEmitter):
                     statistics + c * (self.n_slopes + SLACK),
                 )
             elif self.needs_only_deviations(batch):
-                size = 1
+                size = count
                 add_deviations(
-                    batch, c, self.n_features, self.stride, statistics + c * stride
+                    batch, count, self.n_features, self.stride, statistics, stride
                 )
             else:
                 size = GROUP if count - c >= GROUP else min(count - c, 2)

@@ -188,14 +188,22 @@ cdef inline void transpose(vfloat* rows) noexcept nogil:
             rows[k] = other[k]
 
 
-cdef inline vfloat sums_of_rows(vfloat* rows) noexcept nogil:
-    """Return the sum of each of LANES rows, which it overwrites."""
-    cdef int n = HALF_LANES, k
-    while n:
-        for k in range(n):
-            rows[k] = zip_low(rows[k], rows[k + n]) + zip_high(rows[k], rows[k + n])
-        n //= 2
-    return rows[0]
+cdef inline void fold(const vfloat* rows, const int n, vfloat* out) noexcept nogil:
+    cdef int k
+    for k in range(n):
+        out[k] = zip_low(rows[k], rows[k + n]) + zip_high(rows[k], rows[k + n])
+
+
+cdef inline vfloat sums_of_rows(const vfloat* rows) noexcept nogil:
+    """Return the sum of each of LANES rows: a transposition that adds as it goes."""
+    cdef vfloat[HALF_MAX_LANES] sums
+    fold(rows, HALF_LANES, sums)
+    if LANES == 16:
+        fold(sums, 4, sums)
+    if LANES >= 8:
+        fold(sums, 2, sums)
+    fold(sums, 1, sums)
+    return sums[0]
 
 
 cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:

@@ -113,17 +113,22 @@ def choose_links(
         utility = own - rival
         open_ = allowed & (utility >= thresholds.utility)
         open_ &= (own > thresholds.relevance) & (rival < thresholds.confusion)
+        # Rounded, so that a tie is not broken by the features' units.
+        merit = np.where(open_, utility.round(6), -np.inf)
+        with np.errstate(invalid="ignore"):
+            most_redundancy = thresholds.redundancy * own
         for k in range(shape[2]):
-            # Rounded, so that a tie is not broken by the features' units.
-            best = np.where(open_, utility.round(6), -np.inf).argmax(axis=2)
-            state, feature = np.nonzero(open_.any(axis=2))
+            best = merit.argmax(axis=2)
+            is_found = np.take_along_axis(merit, best[..., None], 2)[..., 0] > -np.inf
+            state, feature = np.nonzero(is_found)
             at = begin + state, feature, k
             chosen = state, feature, best[state, feature]
             links.parents[at], links.lags[at] = parents[chosen[2]], lags[chosen[2]]
             links.utility[at], links.information[at] = utility[chosen], own[chosen]
-            open_[chosen] = False
-            with np.errstate(invalid="ignore"):
-                open_ &= evidence.redundancy[best] < thresholds.redundancy * own
+            if k + 1 < shape[2]:
+                merit[chosen] = -np.inf
+                is_new = evidence.redundancy[best] < most_redundancy
+                np.putmask(merit, ~is_new, -np.inf)
     n_used = (links.parents >= 0).any(axis=(0, 1)).sum()
     return Links(*(array[..., :n_used].copy() for array in links))
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
+from ...kernels import matrices
 from .states import GaussianStates, on_grid
 
 
@@ -42,7 +43,7 @@ class FisherCoordinates:
         counts = moments[..., :1, :1] + 1e-9
         ridge = np.diag([0.0] + [1.0] * n_links) * (origin.prior.ridge + 1e-3 * counts)
         metric = (moments + ridge + 1e-9 * np.eye(1 + n_links)) / counts
-        self._basis = np.linalg.inv(np.linalg.cholesky(metric)).mT
+        self._basis = matrices.inverse_roots(metric).mT
         units = self._unit[:, None] / np.sqrt(origin.precisions[self._used])
         self._basis *= units[..., None, None]
         self._basis[..., 1:, :] *= (origin.parents >= 0)[owners, :, :, None]

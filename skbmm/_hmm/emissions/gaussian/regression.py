@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...immutable import Immutable
+from ...kernels import matrices
 
 # Keeps collinear and absent links solvable. It is a share of the frames.
 _JITTER = 1e-9
@@ -35,14 +36,14 @@ class Prior(Immutable):
 
 @lru_cache(maxsize=8)
 def moment_index(n_values: int, step: int) -> np.ndarray:
-    """Return where each moment lies among the kernel's statistics."""
+    """Return where each moment lies among the kernel's statistics, groups last."""
     n = n_values // step
     group, a, b = np.ogrid[:step, :n, :n]
     diagonal_starts = 1 + np.cumsum([n_values, *range(n_values, step, -step)])
     index = np.zeros((step, n + 1, n + 1), dtype=np.intp)
     index[:, 1:, 1:] = diagonal_starts[abs(a - b)] + np.minimum(a, b) * step + group
     index[:, 0, 1:] = index[:, 1:, 0] = (1 + a * step + group)[..., 0]
-    return index
+    return np.moveaxis(index, 0, -1).copy()
 
 
 def _centred(
@@ -52,8 +53,8 @@ def _centred(
     counts = np.maximum(moments[..., 0, :1], 1e-100)
     means = moments[..., 0, 1:] / counts
     scatter = moments[..., 1:, 1:] - means[..., None] * moments[..., None, 0, 1:]
-    links = np.arange(n_targets, scatter.shape[-1])
-    scatter[..., links, links] += ridge + _JITTER * counts + 1e-30
+    links = np.einsum("...ii->...i", scatter)[..., n_targets:]  # a view
+    links += ridge + _JITTER * counts + 1e-30
     return counts[..., 0], means, scatter
 
 
@@ -62,11 +63,12 @@ def fit_diagonal(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return intercepts (..., d), link weights (..., d, K) and squared residuals."""
     _, means, scatter = _centred(moments, 1, prior.ridge)
-    weights = scatter[..., 1:, 0]
-    if weights.size:
-        weights = np.linalg.solve(scatter[..., 1:, 1:], weights[..., None])[..., 0]
-    squares = scatter[..., 0, 0] - np.vecdot(weights, scatter[..., 1:, 0])
-    intercepts = means[..., 0] - np.vecdot(weights, means[..., 1:])
+    intercepts, squares = means[..., 0], scatter[..., 0, 0]
+    weights = shared = scatter[..., 1:, 0]
+    if shared.size:
+        weights = matrices.solve(scatter[..., 1:, 1:], shared)
+        squares = squares - np.vecdot(weights, shared)
+        intercepts = intercepts - np.vecdot(weights, means[..., 1:])
     return intercepts, weights, squares
 
 

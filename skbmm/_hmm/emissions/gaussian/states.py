@@ -182,6 +182,8 @@ class GaussianStates(Immutable):
         n_groups = 1 if self.is_full else d
         statistics = statistics.reshape(*self.weights.shape, -1)[chosen]
         moments = statistics.take(moment_index(d * (n_links + 1), n_groups), axis=-1)
+        # The groups stay adjacent in memory, which gives NumPy long inner loops.
+        moments = moments.swapaxes(-1, -3)
         if (lost := statistics[..., -n_groups:]).any():
             moments[..., 0, 0] -= lost
             is_rounding = abs(moments[..., 0, 0]) < _UNSEEN * abs(lost)
