@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,18 @@ class Corpus(Immutable):
             for word, span in self.by_word()
             for part in split_by_size(self.packed.lengths[span], FRAMES_PER_JOB)
         ]
+
+    def runs(self, max_frames: int) -> list[tuple[slice, "Corpus"]]:
+        """Join small `chunks` up to about so many frames. Return which each run has."""
+        max_frames = min(1 << max_frames.bit_length() >> 1 or 1, FRAMES_PER_JOB)
+        if (key := ("runs", max_frames)) not in self.known:
+            ends = [0, *accumulate(len(chunk) for _, chunk in self.chunks)]
+            sizes = np.add.reduceat(self.packed.lengths, ends[:-1])
+            self.known[key] = [
+                (part, self.take(slice(ends[part.start], ends[part.stop])))
+                for part in split_by_size(sizes, max_frames)
+            ]
+        return self.known[key]
 
     def sample_frames(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Return at most `size` frames from all over, and their sequences' indices."""

@@ -16,6 +16,9 @@ ALGORITHMS = {
     "any-path": vectorised.Algorithm.ANY_PATH,
 }
 
+_CYCLES_PER_JOB = 1e6  # a few times what it takes to wake a thread
+_CYCLES_PER_STEP = 2.0  # of a node's recursion, a frame
+
 Purpose = vectorised.Purpose
 # What every recursion takes first: the states, the graphs, and the sequences' arrays.
 Arguments = tuple[Any, Any, np.ndarray, np.ndarray, np.ndarray]
@@ -77,6 +80,12 @@ class Model(Immutable, Generic[Family]):
 
     def kernel_arguments(self, packed: Packed) -> Arguments:
         return self.states.compiled, self.graphs.compiled, *self.states.arrays(packed)
+
+    @property
+    def frames_worth_a_job(self) -> int:
+        """How many frames, each under one word, take long enough to hand out."""
+        cost = self.states.compiled.cost_of_frame + _CYCLES_PER_STEP
+        return int(_CYCLES_PER_JOB / (cost * self.graphs.largest))
 
     def check(self) -> None:
         """Raise unless the parts fit together. Compiling them checks each."""

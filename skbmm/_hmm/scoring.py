@@ -43,21 +43,22 @@ def log_likelihoods(
 
 
 def _score(
-    common: tuple[Model, str, Purpose], packed: Packed, word: int | None = None
+    common: tuple[Model, str, Purpose], packed: Packed, words: np.ndarray | None = None
 ) -> np.ndarray:
+    """Score sequences under all words, or each under its own of `words`."""
     model, algorithm, purpose = common
     is_long = are_long(model, packed.lengths, scoring=True)
     if algorithm == "any-path" or not is_long.any():
         arguments = model.kernel_arguments(packed)
-        return vectorised.score(*arguments, ALGORITHMS[algorithm], purpose, None, word)
-    words = range(model.graphs.n_words) if word is None else [word]
-    scores = np.empty((len(packed), len(words)))
+        return vectorised.score(*arguments, ALGORITHMS[algorithm], purpose, None, words)
+    scores = np.empty((len(packed), model.graphs.n_words if words is None else 1))
     if not is_long.all():
-        scores[~is_long] = _score(common, packed.take(~is_long), word)
+        others = None if words is None else words[~is_long]
+        scores[~is_long] = _score(common, packed.take(~is_long), others)
     for k in np.flatnonzero(is_long):
         scores[k] = [
             Stretches(model, packed.take([k]), w, algorithm, purpose).log_likelihood()
-            for w in words
+            for w in (range(model.graphs.n_words) if words is None else [words[k]])
         ]
     return scores
 
@@ -66,7 +67,7 @@ def chosen_log_likelihoods(
     model: Model, pairs: Corpus, algorithm: str, purpose: Purpose, workers: Workers
 ) -> np.ndarray:
     """Return each sequence's score under its own word in `pairs` alone."""
-    jobs = [(chunk.packed, word) for word, chunk in pairs.chunks]
+    jobs = [(run.packed, run.words) for _, run in pairs.runs(model.frames_worth_a_job)]
     scores = workers.map(_score, (model, algorithm, purpose), jobs)
     return np.concatenate(list(scores))[:, 0]
 

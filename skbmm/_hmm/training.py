@@ -53,54 +53,53 @@ def gather(
     starts, arcs = np.zeros(len(graphs.states)), np.zeros(len(graphs.sources))
     log_likelihood = 0.0
     jobs = [
-        (chunk.packed, word, chunk.weights, None if paths is None else paths[k])
-        for k, (word, chunk) in enumerate(corpus.chunks)
+        (
+            run.packed,
+            run.words,
+            run.weights,
+            None if paths is None else np.concatenate(paths[chunks]),
+        )
+        for chunks, run in (corpus.runs(model.frames_worth_a_job) if corpus else ())
     ]
     workers.keep([job[0] for job in jobs])
-    results = workers.map(_gather, (model, algorithm, slopes), jobs)
-    for (_, word, _, _), (total, parts) in zip(jobs, results, strict=True):
+    for total, parts in workers.map(_gather, (model, algorithm, slopes), jobs):
         log_likelihood += total
-        for _, used, sums, start_counts, arc_counts in parts:
+        for _, (used, sums), (node, start_counts), (arc, arc_counts) in parts:
             states[used] += sums
-            starts[graphs.nodes(word)] += start_counts
-            arcs[graphs.arcs(word)] += arc_counts
+            starts[node : node + len(start_counts)] += start_counts
+            arcs[arc : arc + len(arc_counts)] += arc_counts
     return Statistics(log_likelihood, states, starts, arcs)
 
 
 def _gather(
     common: tuple[Model, str, bool],
     packed: Packed,
-    word: int,
+    words: np.ndarray,
     weights: np.ndarray,
     path: np.ndarray | None,
 ) -> tuple[float, list[Any]]:
     """Return the weighted log-likelihood, and the kernel's results that add up."""
     model, algorithm, slopes = common
     kind = vectorised.Gathering.SLOPES if slopes else vectorised.Gathering.STATISTICS
-    how = ALGORITHMS[algorithm], word
+    how = ALGORITHMS[algorithm]
 
-    def collect(packed: Packed, weights: np.ndarray) -> tuple[float, list[Any]]:
-        arguments = model.kernel_arguments(packed)
-        part = vectorised.collect(*arguments, *how, weights, path, None, kind)
-        return (weights * part[0]).sum(), [part]
+    def collect(rows: Any) -> tuple[float, list[Any]]:
+        arguments = *model.kernel_arguments(packed.take(rows)), how, words[rows]
+        part = vectorised.collect(*arguments, weights[rows], path, None, kind)
+        return (weights[rows] * part[0]).sum(), [part]
 
     is_long = are_long(model, packed.lengths)
     if path is not None or not is_long.any():
-        return collect(packed, weights)
-    total = 0.0
-    parts: list[Any] = []
-    if not is_long.all():
-        total, parts = collect(packed.take(~is_long), weights[~is_long])
+        return collect(slice(None))
+    total, parts = (0.0, []) if is_long.all() else collect(~is_long)
     for k in np.flatnonzero(is_long):
 
-        def kernel(
-            _: slice, arguments: Arguments, edges: Any, weight: float = weights[k]
-        ) -> Any:
-            each = np.full(len(arguments[-1]), weight)
-            return vectorised.collect(*arguments, *how, each, None, edges, kind)
+        def kernel(_: slice, arguments: Arguments, edges: Any, k: Any = k) -> Any:
+            each = np.full(len(arguments[-1]), weights[k])
+            return vectorised.collect(*arguments, how, words[k], each, None, edges, kind)
 
         stretches = Stretches(
-            model, packed.take([k]), word, algorithm, Purpose.TRAINING
+            model, packed.take([k]), words[k], algorithm, Purpose.TRAINING
         )
         score, results = stretches.run(kernel)
         total, parts = total + weights[k] * score, parts + results

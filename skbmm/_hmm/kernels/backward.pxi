@@ -17,7 +17,7 @@ cdef enum:
 
 @cython.final
 cdef class BackwardPass(ForwardPass):
-    """Finds which nodes of one word its sequences occupy, by recursion or as told."""
+    """Finds which nodes of their words sequences occupy, by recursion or as told."""
 
     cdef Word word
     cdef int64_t max_positions
@@ -33,65 +33,78 @@ cdef class BackwardPass(ForwardPass):
     cdef int64_t n_uncounted  # frames whose moves are in `arc_masses`
     cdef float* logs_by_source  # of a dense word's arcs
     cdef int[MAX_LANES] nodes_before  # on each lane's path, or -1 at a start
-    cdef double* statistics  # if set, receives the statistics of each slot
-    cdef Py_ssize_t n_sums  # how many, for each component
+    cdef Counted counted  # if set, receives the E step's results
+    cdef double* start_counts  # those of the present word
+    cdef double* arc_counts
     cdef double[:, ::1] posteriors  # if set, receives the occupancy of each frame
-    cdef double[::1] start_counts, arc_counts
 
     def __init__(
-        self, emitter, graphs, values, starts, lengths, algorithm, word, weights,
+        self, emitter, graphs, values, starts, lengths, algorithm, words, weights,
         paths, purpose, edges, gathering=NOTHING,
     ):
-        cdef int arc
-        require(algorithm != ANY_PATH, "any-path has no paths")
+        require(algorithm != ANY_PATH and words is not None, "paths through a word")
         ForwardPass.__init__(
-            self, emitter, graphs, values, starts, lengths, algorithm, word, 1, purpose,
+            self, emitter, graphs, values, starts, lengths, algorithm, words, purpose,
             edges, gathering,
         )
+        cdef Py_ssize_t n = self.most_nodes, size = (n + 3) * HELD_STEPS * LANES
         self.weights = own(weights, np.float64, (len(starts),))
-        self.word = self.graphs.word(word)
         self.told, self.paths, self.posteriors = paths is not None, None, None
-        n_frames = self.batch.n_frames
         if self.told:
-            self.paths = paths = own(paths, np.intc, (n_frames,))
-            require_within(paths, 0, self.n_nodes - 1)
+            self.paths = own(paths, np.intc, (self.batch.n_frames,))
+            self.check_paths()
         elif algorithm == VITERBI:
-            self.paths = np.zeros(n_frames, dtype=np.intc)
-        self.occupancy = self.batch.floats(self.n_nodes * STRIDE)
-        self.shares = self.batch.floats((2 * self.n_nodes + 1) * LANES)
-        self.finals = self.batch.doubles(self.n_nodes * LANES)
-        memset(self.finals, 0, self.n_nodes * LANES * sizeof(double))
-        self.n_sums = emitter.n_slopes if gathering == SLOPES else emitter.n_statistics
-        if self.word.dense:
-            size = (self.n_nodes + 3) * HELD_STEPS * LANES
-            self.sent = self.batch.floats(2 * size)
-            self.received = self.sent + <Py_ssize_t> size
-            memset(self.sent, 0, 2 * size * sizeof(float))
-        if self.word.dense and algorithm == VITERBI:
-            self.logs_by_source = self.batch.floats(self.word.n_arcs)
-            for arc in range(self.word.n_arcs):
-                self.logs_by_source[
-                    arc % self.n_nodes * self.n_nodes + arc // self.n_nodes
-                ] = self.word.rough_logs[self.word.arc_offsets[0] + arc]
-        self.arc_masses = self.batch.floats(self.word.n_arcs * LANES)
-        memset(self.arc_masses, 0, self.word.n_arcs * LANES * sizeof(float))
-        self.start_counts = np.zeros(self.n_nodes)
-        self.arc_counts = np.zeros(self.word.n_arcs)
+            self.paths = np.zeros(self.batch.n_frames, dtype=np.intc)
+        self.occupancy = self.batch.floats(n * STRIDE)
+        self.shares = self.batch.floats((2 * n + 1) * LANES)
+        self.finals = self.batch.doubles(n * LANES)
+        memset(self.finals, 0, n * LANES * sizeof(double))
+        self.sent = self.batch.floats(2 * size)
+        self.received = self.sent + size
+        self.logs_by_source = self.batch.floats(self.most_arcs)
+        self.arc_masses = self.batch.floats(self.most_arcs * LANES)
+        memset(self.arc_masses, 0, self.most_arcs * LANES * sizeof(float))
+
+    cdef int check_paths(self) except -1:
+        cdef Py_ssize_t k, t, end = 0
+        cdef unsigned n_nodes, highest
+        for k in range(self.words.shape[0]):
+            n_nodes, highest = self.graphs.word(self.words[k]).n_nodes, 0
+            for t in range(end, end + self.batch.all_lengths[k]):
+                highest = max(highest, <unsigned> self.paths[t])
+            end += self.batch.all_lengths[k]
+            require(highest < n_nodes, "an index of the paths is out of range")
+        return 0
+
+    cdef void turn_to(self, Py_ssize_t word) noexcept nogil:
+        ForwardPass.turn_to(self, word)
+        cdef Py_ssize_t n = self.n_nodes, arc
+        self.word = self.graphs.word(word)
+        if self.counted is not None:
+            self.start_counts = self.counted.starts_of(self.first_node)
+            self.arc_counts = self.counted.arcs_of(self.word.arc_offsets[0])
+        if not self.word.dense:
+            return
+        memset(self.sent, 0, 2 * (self.received - self.sent) * sizeof(float))
+        for arc in range(n * n if self.algorithm == VITERBI else 0):
+            self.logs_by_source[arc % n * n + arc // n] = self.word.rough_logs[
+                self.word.arc_offsets[0] + arc
+            ]
 
     cdef int run(self) except -1:
         cdef int64_t longest = self.batch.longest_of_all
-        cdef Py_ssize_t size
         cdef int lane
         self.max_positions = 2 * LANES * longest  # stretches are cut to fit
         if self.entered == NULL:
             self.max_positions = max(
-                longest, min(self.max_positions, LATTICE_BUDGET // self.n_nodes)
+                longest, min(self.max_positions, LATTICE_BUDGET // self.most_nodes)
             )
         if not self.told:
-            size = (self.max_positions + LANES) * self.n_nodes
-            self.lattice = self.batch.doubles(size >> self.word.ordered)
+            self.lattice = self.batch.doubles(
+                (self.max_positions + LANES) * self.most_nodes
+            )
         with nogil:
-            while self.batch.advance(self.max_positions):
+            while self.advance(self.max_positions):
                 for lane in range(self.batch.count):
                     self.batch.weights[lane] = self.weights[self.batch.first + lane]
                     self.results[self.batch.first + lane, 0] = 0.0
@@ -104,7 +117,7 @@ cdef class BackwardPass(ForwardPass):
                     self.run_forward()
                     if self.algorithm == VITERBI:
                         self.find_best_paths()
-                if self.statistics != NULL or self.paths is None:
+                if self.counted is not None or self.paths is None:
                     self.run_backward()
         return 0
 
@@ -127,7 +140,7 @@ cdef class BackwardPass(ForwardPass):
                 self.trace_back(begin, n_frames)
             else:
                 self.follow_paths(begin, n_frames)
-            if self.statistics != NULL:
+            if self.counted is not None:
                 if not laid_out:
                     self.emitter.lay_out(self.batch, begin, n_frames)
                 self.accumulate(size)
@@ -186,7 +199,7 @@ cdef class BackwardPass(ForwardPass):
             &self.word, n, row, width, later, earlier, self.sent + held,
             self.received + held, scratch,
         )
-        self.n_held += self.statistics != NULL
+        self.n_held += self.counted is not None
         if self.n_held == HELD_STEPS:
             self.count_held_moves()
 
@@ -208,9 +221,10 @@ cdef class BackwardPass(ForwardPass):
             if self.entered == NULL or self.batch.edges.starts(self.batch.first + lane):
                 for node in range(n):
                     row = node * LANES + lane
-                    self.start_counts[node] += (
-                        self.shares[row] * self.batch.weights[lane]
-                    )
+                    if self.counted is not None:
+                        self.start_counts[node] += (
+                            self.shares[row] * self.batch.weights[lane]
+                        )
                     self.shares[row] = 0
         if self.entered == NULL:
             return
@@ -245,7 +259,7 @@ cdef class BackwardPass(ForwardPass):
             self.leave_from_start()
         self.n_uncounted += n_frames
         cdef bint is_due = begin == 0 or self.n_uncounted >= MOST_UNCOUNTED
-        if is_due and self.statistics != NULL:
+        if is_due and self.counted is not None:
             self.count_held_moves()
             self.count_arcs()
         return 0
@@ -425,19 +439,18 @@ cdef class BackwardPass(ForwardPass):
                 self.results[self.batch.first + lane, 0] += score
 
     cdef int accumulate(self, int size) except -1 nogil:
-        cdef Py_ssize_t per_slot = self.emitter.n_components * (self.n_sums + SLACK)
         cdef const float* occupancy
         cdef double* sums
         cdef int node, state, position, p
         for node in range(self.n_nodes):
             state = self.word.states[node]
-            sums = self.statistics + self.slots[node] * per_slot
+            sums = self.counted.statistics_of(state)
             for position from 0 <= position < size by HALF_TILE_SIZE:
                 occupancy = self.occupancy + node * STRIDE + position
                 if not is_occupied(self.batch, occupancy, HALF_TILE_SIZE):
                     continue
                 self.emitter.accumulate(self.batch, state, position, occupancy, sums)
-                self.batch.spend(self.emitter.cost + per_slot)
+                self.batch.spend(self.emitter.cost + self.counted.per_state)
                 if not self.told:
                     continue
                 self.emitter.score(self.batch, state, position, True, self.emissions)

@@ -58,6 +58,7 @@ cdef class Batch:
     cdef Py_ssize_t item_size, row_size
     cdef const int64_t[:] all_starts, all_lengths
     cdef int64_t n_frames, longest_of_all
+    cdef const int* words  # if set, each sequence's. Those of a batch are the same.
     cdef Edges edges  # if the sequences are stretches of longer ones
     cdef Purpose purpose
     cdef Gathering gathering
@@ -131,6 +132,9 @@ cdef class Batch:
     cdef float* floats(self, Py_ssize_t size) except NULL:
         return <float*> self.allocate(size * sizeof(float))
 
+    cdef int* integers(self, Py_ssize_t size) except NULL:
+        return <int*> self.allocate(size * sizeof(int))
+
     cdef double* doubles(self, Py_ssize_t size) except NULL:
         return <double*> self.allocate(size * sizeof(double))
 
@@ -142,6 +146,9 @@ cdef class Batch:
         cdef int64_t longest = 0
         while count < min(left, <Py_ssize_t> LANES):
             longest = max(longest, self.all_lengths[self.first + count])
+            if count and self.words != NULL:
+                if self.words[self.first + count] != self.words[self.first]:
+                    break
             if count and (
                 longest > 2 * self.all_lengths[self.first] + SPARE_FRAMES
                 or 2 * count * longest > max_positions

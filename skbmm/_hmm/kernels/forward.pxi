@@ -10,14 +10,17 @@
 
 
 cdef class ForwardPass:
-    """Scores batches of sequences against a range of words."""
+    """Scores batches of sequences against all words, or each against its own."""
 
     cdef Batch batch
     cdef Emitter emitter
     cdef Graphs graphs
     cdef Algorithm algorithm
-    cdef Py_ssize_t first_word, n_words, first_node, n_nodes, n_slots
+    cdef const int[::1] words
+    cdef Py_ssize_t most_nodes, most_arcs  # at one time
+    cdef Py_ssize_t first_word, n_words, first_node, n_nodes, n_slots  # at present
     cdef int* slots  # nodes that share a state share a row of `emissions`
+    cdef int* slot_of_state
     cdef float* emissions
     # Per slot, the frames at either end of a sequence in which no path can be there.
     cdef int* unused_first
@@ -41,50 +44,86 @@ cdef class ForwardPass:
         starts,
         lengths,
         Algorithm algorithm,
-        Py_ssize_t first_word,
-        Py_ssize_t n_words,
+        words,
         Purpose purpose,
         Edges edges,
         Gathering gathering=NOTHING,
     ):
         require(graphs.n_states <= emitter.n_states, "a node has no state")
-        require(0 <= first_word < first_word + n_words <= graphs.n_words, "a word")
         self.emitter, self.graphs, self.algorithm = emitter, graphs, algorithm
-        self.first_word, self.n_words = first_word, n_words
-        self.first_node = graphs.node_offsets[first_word]
-        self.n_nodes = graphs.node_offsets[first_word + n_words] - self.first_node
         self.batch = batch = Batch(values, starts, lengths, purpose, gathering, edges)
-        if edges is not None:
-            require(edges.entering.shape[1] == self.n_nodes, "an edge for each node")
-            self.entered = batch.doubles(self.n_nodes * LANES)
+        self.first_word, self.n_words, self.most_nodes = -1, 1, 0
+        if words is None:
+            self.n_words, self.most_nodes = graphs.n_words, graphs.n_nodes
+        else:
+            self.take_words(words, len(starts))
         emitter.prepare(batch, values)
 
-        cdef int* slot_of = <int*> batch.allocate(graphs.n_states * sizeof(int))
-        cdef const int* states = &graphs.states[self.first_node]
-        cdef Py_ssize_t node
-        self.slots = <int*> batch.allocate(self.n_nodes * sizeof(int))
-        for node in range(self.n_nodes):
-            slot_of[states[node]] = -1
-        for node in range(self.n_nodes):
-            if slot_of[states[node]] < 0:
-                slot_of[states[node]] = self.n_slots
-                self.n_slots += 1
-            self.slots[node] = slot_of[states[node]]
-
-        self.find_unused_frames()
-        self.emissions = batch.floats(self.n_slots * TILE_SIZE)
-        memset(self.emissions, 0, (self.n_slots * TILE_SIZE + LANES) * sizeof(float))
-        self.masses = batch.floats(self.n_nodes * LANES)
-        self.scores = batch.doubles(2 * self.n_nodes * LANES)
-        self.totals = batch.doubles(n_words * LANES)
+        cdef Py_ssize_t n = self.most_nodes, n_rows = min(n, graphs.n_states)
+        if edges is not None:
+            require(edges.entering.shape[1] == n, "an edge for each node")
+            self.entered = batch.doubles(n * LANES)
+        self.slot_of_state = batch.integers(graphs.n_states)
+        self.slots, self.unused_first = batch.integers(n), batch.integers(2 * n)
+        self.unused_last = self.unused_first + n
+        self.emissions = batch.floats(n_rows * TILE_SIZE)
+        memset(self.emissions, 0, (n_rows * TILE_SIZE + LANES) * sizeof(float))
+        self.masses = batch.floats(n * LANES)
+        self.scores = batch.doubles(2 * n * LANES)
+        self.totals = batch.doubles(self.n_words * LANES)
         self.terms = batch.doubles(graphs.largest * LANES)
         self.scratch = batch.floats((2 * graphs.largest + 1) * LANES)
-        self.results = np.empty((len(starts), n_words))
+        self.results = np.empty((len(starts), self.n_words))
 
     @cython.final
-    cdef int find_unused_frames(self) except -1:
-        cdef int* first = <int*> self.batch.allocate(2 * self.n_slots * sizeof(int))
-        cdef int* last = first + self.n_slots
+    cdef int take_words(self, words, Py_ssize_t n_sequences) except -1:
+        """Keep one word for all sequences, or one for each in rising order."""
+        cdef Word word
+        cdef Py_ssize_t k
+        require(n_sequences > 0, "some sequences")
+        copy = np.empty(n_sequences, np.intc)
+        copy[:] = words
+        self.words = copy
+        self.batch.words = &self.words[0]
+        for k in range(n_sequences):
+            require(
+                (self.words[k - 1] if k else 0) <= self.words[k] < self.graphs.n_words,
+                "words in rising order",
+            )
+            word = self.graphs.word(self.words[k])
+            self.most_nodes = max(self.most_nodes, <Py_ssize_t> word.n_nodes)
+            self.most_arcs = max(self.most_arcs, <Py_ssize_t> word.n_arcs)
+        return 0
+
+    @cython.final
+    cdef bint advance(self, int64_t max_positions) noexcept nogil:
+        """Move to the next batch, and to its word."""
+        if not self.batch.advance(max_positions):
+            return False
+        cdef int word = 0 if self.batch.words == NULL else self.words[self.batch.first]
+        if word != self.first_word:
+            self.turn_to(word)
+        return True
+
+    cdef void turn_to(self, Py_ssize_t word) noexcept nogil:
+        self.first_word, self.first_node = word, self.graphs.node_offsets[word]
+        self.n_nodes = self.graphs.node_offsets[word + self.n_words] - self.first_node
+        cdef const int* states = &self.graphs.states[self.first_node]
+        cdef Py_ssize_t node
+        self.n_slots = 0
+        for node in range(self.n_nodes):
+            self.slot_of_state[states[node]] = -1
+        for node in range(self.n_nodes):
+            if self.slot_of_state[states[node]] < 0:
+                self.slot_of_state[states[node]] = self.n_slots
+                self.n_slots += 1
+            self.slots[node] = self.slot_of_state[states[node]]
+        self.find_unused_frames()
+
+    @cython.final
+    cdef void find_unused_frames(self) noexcept nogil:
+        cdef int* first = self.unused_first
+        cdef int* last = self.unused_last
         cdef bint is_whole = self.entered == NULL
         cdef Py_ssize_t k, slot
         for slot in range(self.n_slots):
@@ -94,10 +133,9 @@ cdef class ForwardPass:
             slot = self.slots[k]
             first[slot] = min(first[slot], self.graphs.before[self.first_node + k])
             last[slot] = min(last[slot], self.graphs.after[self.first_node + k])
+        self.fewest_frames = 0
         for k in range(self.first_word, self.first_word + self.n_words):
             self.fewest_frames = max(self.fewest_frames, self.graphs.fewest_frames[k])
-        self.unused_first, self.unused_last = first, last
-        return 0
 
     @cython.final
     cdef int run_forward(self) except -1 nogil:
@@ -341,9 +379,9 @@ cdef class ForwardPass:
 
 def score(
     Emitter emitter, Graphs graphs not None, values, starts, lengths, algorithm,
-    purpose, edges=None, word=None,
+    purpose, edges=None, words=None,
 ):
-    """Return log-likelihoods, shaped (sequences, words), or for one word.
+    """Return log-likelihoods, shaped (sequences, words), or with one column.
 
     Parameters
     ----------
@@ -351,12 +389,13 @@ def score(
     starts, lengths : (sequences,), int64
         Sequence k is ``values[starts[k] : starts[k] + lengths[k]]``.
     edges : Edges, if the sequences are stretches of longer ones
+    words : int, or (sequences,) in rising order
+        If given, the only word that scores each sequence.
     """
     cdef ForwardPass scorer = ForwardPass(
-        emitter, graphs, values, starts, lengths, algorithm, word or 0,
-        graphs.n_words if word is None else 1, purpose, edges,
+        emitter, graphs, values, starts, lengths, algorithm, words, purpose, edges
     )
     with nogil:
-        while scorer.batch.advance(INT64_MAX):
+        while scorer.advance(INT64_MAX):
             scorer.run_forward()
-    return np.asarray(scorer.results)
+    return scorer.results.base

@@ -147,7 +147,7 @@ cdef class Gaussians(RealEmitter):
             memset(batch.held.rows, 0, size * sizeof(float))
             size = max(<int> HELD_FRAMES, <int> SEGMENT_SIZE)
             batch.held.shares = batch.floats(self.n_components * size)
-            batch.held.positions = <int*> batch.allocate(SEGMENT_VECTORS * sizeof(int))
+            batch.held.positions = batch.integers(SEGMENT_VECTORS)
             batch.held.weights = batch.doubles(HELD_FRAMES)
             batch.held.scratch = batch.floats((2 * self.max_terms + 1) * LANES)
         return 0

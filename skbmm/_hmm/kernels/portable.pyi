@@ -96,7 +96,7 @@ def score(
     algorithm: Algorithm,
     purpose: Purpose,
     edges: Edges | None = None,
-    word: int | None = None,
+    words: int | ndarray | None = None,
 ) -> ndarray: ...
 def collect(
     emitter: Emitter,
@@ -105,12 +105,12 @@ def collect(
     starts: ndarray,
     lengths: ndarray,
     algorithm: Algorithm,
-    word: int,
+    words: int | ndarray,
     weights: ndarray,
     paths: ndarray | None = None,
     edges: Edges | None = None,
     gathering: Gathering = ...,
-) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]: ...
+) -> tuple[ndarray, tuple[ndarray, ndarray], tuple[int, ndarray], tuple[int, ndarray]]: ...
 def align(
     emitter: Emitter,
     graphs: Graphs,

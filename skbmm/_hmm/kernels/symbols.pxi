@@ -30,7 +30,7 @@ cdef class Symbols(Emitter):
             values.shape[1] == self.n_streams and values.dtype == np.intc,
             "the frames do not fit the model",
         )
-        batch.codes = <int*> batch.allocate(self.n_streams * SEGMENT_SIZE * sizeof(int))
+        batch.codes = batch.integers(self.n_streams * SEGMENT_SIZE)
         return 0
 
     cdef void lay_out(self, Batch batch, int64_t begin, int n_frames) noexcept nogil:

@@ -2,10 +2,10 @@
 
 
 def collect(
-    Emitter emitter, graphs, values, starts, lengths, algorithm, word, weights,
+    Emitter emitter, graphs, values, starts, lengths, algorithm, words, weights,
     paths=None, edges=None, Gathering gathering=STATISTICS,
 ):
-    """Gather one word's weighted statistics, along `paths` if they are given.
+    """Gather the words' weighted statistics, along `paths` if they are given.
 
     `weights` has shape (sequences,), and `paths` holds a node for each frame. The
     other arguments are those of `score`.
@@ -13,53 +13,41 @@ def collect(
     Returns
     -------
     log_likelihoods : (sequences,)
-    states : (n,)
-        The distinct states of the word.
-    statistics : (n, components, statistics)
-    start_counts, arc_counts : one count per node and per arc of the word
+    (states, statistics) : (n,) and (n, components, statistics)
+        For the distinct states of all words from the first to the last.
+    (first node, start counts), (first arc, arc counts)
+        One count for each node and each arc of those words.
     """
     cdef BackwardPass run = BackwardPass(
-        emitter, graphs, values, starts, lengths, algorithm, word, weights, paths,
+        emitter, graphs, values, starts, lengths, algorithm, words, weights, paths,
         TRAINING, edges, gathering,
     )
-    require(run.n_sums > 0, "these states gather no such thing")
-    shape = run.n_slots, emitter.n_components, run.n_sums + SLACK
-    cdef Py_ssize_t size = shape[0] * shape[1] * shape[2]
-    run.statistics = run.batch.doubles(size)
-    memset(run.statistics, 0, size * sizeof(double))
-    run.run()
-    states = np.empty(run.n_slots, dtype=np.intp)
-    for node in range(run.n_nodes):
-        states[run.slots[node]] = run.word.states[node]
-    statistics = np.asarray(<double[:size]> run.statistics).reshape(shape)
-    return (
-        np.asarray(run.results)[:, 0],
-        states,
-        statistics[:, :, :run.n_sums].copy(),
-        np.asarray(run.start_counts),
-        np.asarray(run.arc_counts),
+    run.counted = Counted(
+        run.batch, emitter, graphs, run.words[0], run.words[len(starts) - 1]
     )
+    run.run()
+    return run.results.base[:, 0], *run.counted.results()
 
 
-def align(emitter, graphs, values, starts, lengths, word, purpose, edges=None):
+def align(emitter, graphs, values, starts, lengths, int word, purpose, edges=None):
     """Return the best paths' nodes, shaped (frames,), for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, VITERBI, word, np.ones(len(starts)),
         None, purpose, edges,
     )
     run.run()
-    return np.asarray(run.paths)
+    return run.paths.base
 
 
 def posteriors(
-    emitter, graphs, values, starts, lengths, word, purpose, out, edges=None
+    emitter, graphs, values, starts, lengths, int word, purpose, out, edges=None
 ):
     """Write gamma to `out`, shaped (frames, nodes), for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, FORWARD, word, np.ones(len(starts)),
         None, purpose, edges,
     )
-    require(out.shape == (run.batch.n_frames, run.n_nodes), "room for the posteriors")
+    require(out.shape == (run.batch.n_frames, run.most_nodes), "room for the posteriors")
     run.posteriors = out
     run.run()
 

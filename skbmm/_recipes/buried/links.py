@@ -11,7 +11,7 @@ from ..._data.tables import record_array
 from ..._hmm.graphs import WordGraphs
 from .evidence import Evidence
 
-_VALUES_AT_ONCE = 1 << 21  # candidates of several states, ranked together
+_VALUES_AT_ONCE = 1 << 16  # candidates of several states, ranked together
 _OWN_LAGS = 4  # enough for a level, a slope and a curvature under noise
 
 
