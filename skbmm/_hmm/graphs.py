@@ -132,6 +132,17 @@ class WordGraphs(Immutable):
             self._products(self.arc_factors[arcs]),
         )
 
+    def copies(self, word: int, count: int) -> Any:
+        """Return compiled graphs of so many words, all like this one."""
+        start, end, sources, targets, probabilities = self.arrays(word)
+        degrees = np.tile(np.bincount(targets, minlength=len(start)), count)
+        return vectorised.Graphs(
+            len(start) * np.arange(count + 1),
+            *(np.tile(a, count) for a in (self.states[self.nodes(word)], start, end)),
+            np.r_[0, degrees.cumsum()],
+            *(np.tile(a, count) for a in (sources, probabilities)),
+        )
+
     def matrices(self, word: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return a word's start, transition (from, to) and end probabilities."""
         start, end, sources, targets, probabilities = self.arrays(word)

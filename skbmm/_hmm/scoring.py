@@ -26,17 +26,41 @@ def log_likelihoods(
     """Return scores of shape (sequences, words), in the kernel's units."""
     if len(packed) == 1:
         return _score((model, algorithm, purpose), packed)
+    common = model, algorithm, purpose
+    shape = len(model.graphs.states), model.graphs.n_words
+    return _by_length(_score, common, packed, *shape, workers)
+
+
+def backgrounds(states: ScoringStates, packed: Packed, workers: Workers) -> np.ndarray:
+    """Return scores under no graph, as decisions take them, of shape (sequences, 2).
+
+    In the first, every frame may choose its state. In the second, one takes all frames.
+    """
+    return _by_length(_backgrounds, states, packed, states.compiled.n_states, 2, workers)
+
+
+def _backgrounds(states: ScoringStates, packed: Packed) -> np.ndarray:
+    return vectorised.score_backgrounds(
+        states.compiled, *states.arrays(packed), Purpose.DECIDING
+    )
+
+
+def _by_length(
+    function: Callable[[Any, Packed], np.ndarray],
+    common: Any,
+    packed: Packed,
+    n_nodes: int,
+    n_columns: int,
+    workers: Workers,
+) -> np.ndarray:
+    """Run a function with a row for each sequence, in jobs of like lengths."""
     order = np.argsort(packed.lengths, kind="stable")
-    budget = _NODE_FRAMES_PER_JOB // len(model.graphs.states)
     # Enough sequences to fill the vector lanes, unless they are very long.
-    budget = max(
-        budget, min(_MOST_LANES * int(packed.lengths.max()), 4 * FRAMES_PER_JOB)
-    )
+    least = min(_MOST_LANES * int(packed.lengths.max()), 4 * FRAMES_PER_JOB)
+    budget = max(_NODE_FRAMES_PER_JOB // n_nodes, least)
     parts = [order[part] for part in split_by_size(packed.lengths[order], budget)]
-    scores = np.empty((len(packed), model.graphs.n_words))
-    results = workers.map(
-        _score, (model, algorithm, purpose), [(packed.take(p),) for p in parts]
-    )
+    scores = np.empty((len(packed), n_columns))
+    results = workers.map(function, common, [(packed.take(p),) for p in parts])
     for part, result in zip(parts, results, strict=True):
         scores[part] = result
     return scores

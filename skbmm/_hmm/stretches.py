@@ -36,8 +36,7 @@ _LEAST_REACH, _REACHES_PER_STRETCH = 16, 8  # the frames that a guess takes
 # Differences within these count as none: of forward scores, and of occupancies.
 _SCORE_TOLERANCE, _OCCUPANCY_TOLERANCE = 1e-4, 1e-5
 _IMPOSSIBLE, _LOG_ZERO = -1e280, -1e300
-# What a node's step costs a frame, alone and in full lanes, beside `cost_of_frame`.
-_LONE_STEP, _SHARED_STEP = 20.0, 1.5
+_STEPS_PER_LONE_STEP = 13  # of a node in full lanes, for the cost of one in a lone lane
 _SERIAL_RUNS = 3  # that settle the cuts of ordered states without their matrices
 _LEAST_LONE_FRAMES = 1 << 15  # from which on a sequence has its job to itself
 
@@ -50,15 +49,9 @@ def are_long(model: Model, lengths: np.ndarray, *, scoring: bool = False) -> np.
     longest, n_nodes = lengths.max(), model.graphs.largest
     if longest >= _LEAST_FRAMES and model.graphs.is_ergodic:
         return lengths >= _LEAST_FRAMES
-    if longest >= _LEAST_LONE_FRAMES and _matrices_pay(model, n_nodes, 1):
+    if longest >= _LEAST_LONE_FRAMES and n_nodes <= _STEPS_PER_LONE_STEP:
         return lengths >= _LEAST_LONE_FRAMES
     return lengths > (np.inf if scoring else max(_LARGEST_LATTICE // n_nodes, _LONGEST))
-
-
-def _matrices_pay(model: Model, n_nodes: int, n_runs: int) -> bool:
-    """Tell whether a run from every node, in full lanes, beats some in one lane."""
-    cost = model.states.compiled.cost_of_frame
-    return n_nodes * (cost + _SHARED_STEP) < n_runs * (cost + _LONE_STEP)
 
 
 def run_kernel(
@@ -101,7 +94,8 @@ class Stretches:
         most = max(min(_MOST_SCORES_PER_STRETCH // n, 4 * _LONGEST), size)
         forgets = model.graphs.is_ergodic
         reach = self._memory(n, most // _REACHES_PER_STRETCH) if forgets else 1
-        size = max(size, _REACHES_PER_STRETCH * reach)
+        self._is_chained = not forgets and n <= _SERIAL_RUNS * _STEPS_PER_LONE_STEP
+        size = most if self._is_chained else max(size, _REACHES_PER_STRETCH * reach)
         count = -(-self._length // (_LANES * size)) * _LANES
         self._cuts = np.arange(count + 1) * self._length // count
         self._reach = min(reach, self._cuts[1])
@@ -112,38 +106,44 @@ class Stretches:
         self._leaving = np.empty((count, n))
         self._starting = np.empty((count, n), dtype=np.float32)
         self._all = np.arange(count)
-        self._is_chained = not forgets and _matrices_pay(model, n, _SERIAL_RUNS)
         if self._is_chained:
-            self._chain(n, model.graphs.end[model.graphs.nodes(word)])
+            self._end = model.graphs.end[model.graphs.nodes(word)]
+            self._paths = self._chain_scores(model.graphs.copies(word, n), n)
         else:
             self._scores[1:-1] = self._guess(self._cuts[1:-1], self._reach, n)
 
-    def _chain(self, n: int, end: np.ndarray) -> None:
-        """Fill in all that is known at the cuts, from each stretch's matrix."""
-        rows = self._all.repeat(n)
-        entering = np.tile(np.where(np.eye(n), 0, _LOG_ZERO), (len(self._all), 1))
-        entering[:n] = np.nan
-        arguments, edges = self._arguments(
-            self._cuts[rows], self._cuts[rows + 1], entering, np.nan
+    def _chain_scores(self, copies: Any, n: int) -> np.ndarray:
+        """Fill in the scores at the cuts, from each stretch's matrix.
+
+        A copy of the word is entered at each node, and all share their states' scores.
+        Return the scores of the paths from node to node, shaped (stretches, n, n).
+        """
+        entering = np.tile(np.where(np.eye(n), 0, _LOG_ZERO).ravel(), (len(self._all), 1))
+        entering[0] = np.nan
+        (states, _, *frames), edges = self._arguments(
+            self._cuts[:-1], self._cuts[1:], entering, np.nan
         )
-        self._score(arguments, edges)
-        is_best = self._algorithm == ALGORITHMS["viterbi"]
-        add = np.maximum if is_best else np.logaddexp
+        vectorised.score(states, copies, *frames, self._algorithm, self._purpose, edges)
+        add = np.maximum if self._algorithm == ALGORITHMS["viterbi"] else np.logaddexp
         paths = np.maximum(edges.leaving, _LOG_ZERO).reshape(-1, n, n)
-        scores = np.zeros(n)
+        scores = np.r_[0, np.full(n - 1, _LOG_ZERO)]  # the first's rows are all alike
         for k, own in enumerate(paths):
             own += scores[:, None]
-            scores = add.reduce(own)
+            self._leaving[k] = scores = add.reduce(own)
             self._scores[k + 1] = scores = np.maximum(scores - scores.max(), _LOG_ZERO)
+        return paths
 
+    def _chain_occupancy(self) -> None:
         def shares(scores: np.ndarray) -> np.ndarray:
             """Share each column's occupancy among its rows."""
-            if is_best:
-                return np.arange(n)[:, None] == scores.argmax(axis=-2, keepdims=True)
+            if self._algorithm == ALGORITHMS["viterbi"]:
+                rows = np.arange(len(self._end))[:, None]
+                return rows == scores.argmax(axis=-2, keepdims=True)
             return softmax(scores, axis=-2)
 
-        occupancy = shares(np.where(end > 0, scores, _LOG_ZERO)[:, None])[:, 0] * 1.0
-        for k, own in zip(self._all[:0:-1], shares(paths)[:0:-1], strict=True):
+        last = np.where(self._end > 0, self._scores[-1], _LOG_ZERO)
+        occupancy = shares(last[:, None])[:, 0] * 1.0
+        for k, own in zip(self._all[:0:-1], shares(self._paths)[:0:-1], strict=True):
             self._occupancy[k] = occupancy = own @ occupancy
 
     def _guess(self, cuts: np.ndarray, reach: int, n_nodes: int) -> np.ndarray:
@@ -166,14 +166,17 @@ class Stretches:
         return min(reach, most)
 
     def log_likelihood(self) -> float:
-        self._forward(self._all)
-        self._settle_scores()
+        if not self._is_chained:
+            self._forward(self._all)
+            self._settle_scores()
         return self._total()
 
     def run(self, kernel: Run, offset: int = 0) -> tuple[float, list[Any]]:
         """Return the log-likelihood, and the last result for each run of frames."""
         inner, results = self._cuts[1:-1], {}
-        if not self._is_chained:
+        if self._is_chained:
+            self._chain_occupancy()
+        else:
             arguments, edges = self._arguments(
                 inner, inner + self._reach, self._scores[1:-1], np.nan
             )

@@ -43,8 +43,8 @@ def clusters(
     for word, span in corpus.by_word():
         n_nodes = np.diff(graphs.node_offsets)[word] - 2 * graphs.silence
         size = min(_POINTS_PER_CLUSTER * n_nodes, _MOST_POINTS)
-        points = describe(corpus.take(span).sample_frames(max(size, _LEAST_POINTS))[0])
-        centres[word] = _ward_centres(points, n_nodes)
+        sample = corpus.take(span).sample_frames(max(size, _LEAST_POINTS))[0]
+        centres[word] = _ward_centres(describe(sample), n_nodes)
     paths = []
     stretches = equal_stretches(graphs, corpus)
     for (word, chunk), path in zip(corpus.chunks, stretches, strict=True):

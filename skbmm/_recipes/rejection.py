@@ -3,11 +3,9 @@
 import numpy as np
 
 from .._hmm.corpus import Corpus
-from .._hmm.graphs import WordGraphs, build_graphs
-from .._hmm.model import Model, Purpose, States
+from .._hmm.model import Model, Purpose
 from .._hmm.packed import Packed
-from .._hmm.scoring import log_likelihoods
-from .._hmm.topology import Unit
+from .._hmm.scoring import backgrounds, log_likelihoods
 from .._hmm.workers import Workers
 from .fitted import FittedModel
 
@@ -25,9 +23,7 @@ def confidence(
     model, usual = fitted.model, fitted.usual_margins
     scores = fitted.scores(packed, algorithm, Purpose.DECIDING, workers)
     if usual is None:
-        free = _background(
-            model.states, model.graphs.n_states, "any-path", packed, workers
-        )
+        free = backgrounds(model.states, packed, workers)[:, 0]
         return _as_in_version_1(scores, free, packed.lengths, model.graphs.n_states)
     wild = _WILD_COST * model.states.count_wild(packed).sum(axis=1)
     margins = _margins(model, scores.max(axis=1) - wild, packed, workers)
@@ -67,30 +63,12 @@ def _margins(
     in an unknown order. One state may take all frames: steady noise. One broad state:
     what no other state explains.
     """
-    states, n_states = model.states, model.graphs.n_states
-    backgrounds = [
-        _background(states, n_states, "any-path", packed, workers),
-        _background(states, n_states, "forward", packed, workers),
-        _background(states.broadest(), 1, "forward", packed, workers),
-    ]
+    free, steady = backgrounds(model.states, packed, workers).T
+    broad = backgrounds(model.states.broadest(), packed, workers)[:, 0]
     # Unsmoothed symbols can be impossible, under the word, the background or both.
-    best, *backgrounds = np.maximum(
-        np.array([best, *backgrounds]) / packed.lengths, _LEAST_SCORE
-    )
-    return np.transpose(best - backgrounds)
-
-
-def _background(
-    states: States, n_states: int, algorithm: str, packed: Packed, workers: Workers
-) -> np.ndarray:
-    model = Model(_loops(n_states), states)
-    return log_likelihoods(model, packed, algorithm, Purpose.DECIDING, workers)[:, 0]
-
-
-def _loops(n_states: int) -> WordGraphs:
-    """Return states that all start and only loop. Any-path makes them a mixture."""
-    states = np.arange(n_states)
-    return build_graphs([Unit(n_states, states, states, states, states)], [[0]], False)
+    scores = np.array([best, free, steady, broad]) / packed.lengths
+    best, *others = np.maximum(scores, _LEAST_SCORE)
+    return np.transpose(best - others)
 
 
 def _as_in_version_1(

@@ -10,6 +10,7 @@
 
 cdef enum:
     LATTICE_BUDGET = 1 << 20  # scores held at once, unless one sequence needs more
+    PARTS_BUDGET = 1 << 18  # components' scores kept for the E step: a cache's worth
     MOST_UNCOUNTED = 512  # frames, over which a sum in single precision stays good
     # Of a node's occupancy: an odd number of cache lines, so that nodes share no sets.
     STRIDE = SEGMENT_SIZE + 16
@@ -103,6 +104,13 @@ cdef class BackwardPass(ForwardPass):
             self.lattice = self.batch.doubles(
                 (self.max_positions + LANES) * self.most_nodes
             )
+        cdef Py_ssize_t size = self.most_nodes * self.emitter.n_components
+        if self.counted is not None and self.emitter.n_components > 1 and not self.told:
+            self.most_kept = min(
+                round_up(LANES * longest, TILE_SIZE),
+                PARTS_BUDGET // (size * TILE_SIZE) * TILE_SIZE,
+            )
+            self.parts = self.batch.floats(self.most_kept * size)
         with nogil:
             while self.advance(self.max_positions):
                 for lane in range(self.batch.count):
@@ -143,7 +151,7 @@ cdef class BackwardPass(ForwardPass):
             if self.counted is not None:
                 if not laid_out:
                     self.emitter.lay_out(self.batch, begin, n_frames)
-                self.accumulate(size)
+                self.accumulate(begin, size)
             elif self.posteriors is not None:
                 self.write_posteriors(begin, n_frames)
             begin, laid_out = begin - per_segment, False
@@ -438,7 +446,7 @@ cdef class BackwardPass(ForwardPass):
             if self.told:
                 self.results[self.batch.first + lane, 0] += score
 
-    cdef int accumulate(self, int size) except -1 nogil:
+    cdef int accumulate(self, int64_t begin, int size) except -1 nogil:
         cdef const float* occupancy
         cdef double* sums
         cdef int node, state, position, p
@@ -449,6 +457,7 @@ cdef class BackwardPass(ForwardPass):
                 occupancy = self.occupancy + node * STRIDE + position
                 if not is_occupied(self.batch, occupancy, HALF_TILE_SIZE):
                     continue
+                self.keep_parts(self.slots[node], begin * self.batch.width + position)
                 self.emitter.accumulate(self.batch, state, position, occupancy, sums)
                 self.batch.spend(self.emitter.cost + self.counted.per_state)
                 if not self.told:

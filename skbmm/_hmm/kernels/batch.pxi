@@ -74,6 +74,9 @@ cdef class Batch:
     cdef int64_t n_passed  # frames of this batch and the earlier ones
     cdef double[MAX_LANES] weights  # repeated, if the batch is narrower than a vector
 
+    # If set, where `score` keeps its components' scores, and `accumulate` finds them.
+    cdef float* kept
+
     # Laid out by the emitter.
     cdef float* rows
     cdef float* gates

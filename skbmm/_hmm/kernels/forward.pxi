@@ -32,6 +32,8 @@ cdef class ForwardPass:
     cdef double* totals  # per word: its score so far by any-path, or its masses' scale
     cdef double* lattice  # if set, receives the scores of every frame
     cdef double* finals  # and this, those of each lane's last
+    cdef float* parts  # and this, the components' scores of a batch
+    cdef int64_t most_kept  # if it has no more positions
     cdef double* terms
     cdef float* scratch
     cdef double[:, ::1] results
@@ -234,11 +236,21 @@ cdef class ForwardPass:
         cdef bint late = first < middle + per_half and stop > middle
         cdef int skipped = 0 if early else HALF_TILE_SIZE
         if early or late:
+            self.keep_parts(slot, begin * self.batch.width + skipped)
             self.emitter.score(
                 self.batch, state, position + skipped, early != late,
                 self.emissions + slot * TILE_SIZE + skipped,
             )
         return self.batch.spend(self.emitter.cost)
+
+    @cython.final
+    cdef inline void keep_parts(self, int slot, int64_t position) noexcept nogil:
+        """Tell the emitter where a slot's components are, at a place in the batch."""
+        cdef Py_ssize_t tile = position // TILE_SIZE * self.n_slots + slot
+        self.batch.kept = NULL
+        if self.batch.longest * self.batch.width <= self.most_kept:
+            self.batch.kept = self.parts + position % TILE_SIZE
+            self.batch.kept += tile * self.emitter.n_components * TILE_SIZE
 
     @cython.final
     cdef inline bint is_dense(self, const Word* word) noexcept nogil:

@@ -158,21 +158,17 @@ cdef class Gaussians(RealEmitter):
             self.score_gates(batch, round_up(n_frames * batch.width, HALF_TILE_SIZE))
 
     cdef void score_gates(self, Batch batch, int size) noexcept nogil:
-        cdef int position, p, v
-        cdef float* gate
+        cdef int n = self.n_gates, position, p, v
         cdef float[MAX_TILE * HALF_MAX_LANES] totals
         for position from 0 <= position < size by HALF_TILE_SIZE:
-            self.score_parts(batch, self.n_states, self.n_gates, position, True)
-            for v in range(self.n_gates):
-                memcpy(
-                    batch.gates + v * SEGMENT_SIZE + position,
-                    batch.parts + v * TILE_SIZE, HALF_TILE_SIZE * sizeof(float),
-                )
-            log_sum_parts(batch.parts, self.n_gates, totals, False)
-            for v in range(self.n_gates):
-                gate = batch.gates + v * SEGMENT_SIZE + position
-                for p from 0 <= p < HALF_TILE_SIZE by LANES:
-                    store(gate + p, load(gate + p) - load(totals + p))
+            self.score_parts(batch, self.n_states, n, position, True, batch.parts)
+            log_sum_parts(batch.parts, n, batch.parts + HALF_TILE_SIZE, totals, False)
+            for p from 0 <= p < HALF_TILE_SIZE by LANES:
+                for v in range(n):
+                    store(
+                        batch.gates + v * SEGMENT_SIZE + position + p,
+                        load(batch.parts + v * TILE_SIZE + p) - load(totals + p),
+                    )
 
     cdef inline Component component(self, Batch batch, int state, int c) noexcept nogil:
         cdef Component component
@@ -185,9 +181,9 @@ cdef class Gaussians(RealEmitter):
         return component
 
     cdef void score_parts(
-        self, Batch batch, int state, int count, int position, bint half
+        self, Batch batch, int state, int count, int position, bint half, float* parts
     ) noexcept nogil:
-        """Write the scores of a state's first components to `batch.parts`."""
+        """Write the scores of a state's first components, a tile apart."""
         cdef const float* rows = batch.rows + position
         cdef const float* gate
         cdef Component component
@@ -195,7 +191,7 @@ cdef class Gaussians(RealEmitter):
         cdef float* out
         cdef int c = 0, p
         while c < count:
-            out = batch.parts + c * TILE_SIZE
+            out = parts + c * TILE_SIZE
             component = self.component(batch, state, c)
             if batch.purpose == DECIDING:
                 c += score_components(
@@ -214,7 +210,7 @@ cdef class Gaussians(RealEmitter):
                             batch.purpose == DECIDING, &marginal,
                         )
         for c in range(count if self.n_gates > 1 and state < self.n_states else 0):
-            out = batch.parts + c * TILE_SIZE
+            out = parts + c * TILE_SIZE
             gate = batch.gates + c % self.n_gates * SEGMENT_SIZE + position
             for p from 0 <= p < TILE_SIZE >> half by LANES:
                 store(out + p, load(out + p) + load(gate + p))
@@ -223,12 +219,13 @@ cdef class Gaussians(RealEmitter):
         self, Batch batch, int state, int position, bint half, float* out
     ) noexcept nogil:
         cdef int count = self.n_used[state], p
-        self.score_parts(batch, state, count, position, half)
+        cdef float* parts = batch.parts if batch.kept == NULL else batch.kept
+        if count == 1:
+            self.score_parts(batch, state, 1, position, half, out)
+            return
+        self.score_parts(batch, state, count, position, half, parts)
         for p from 0 <= p < TILE_SIZE >> half by HALF_TILE_SIZE:
-            if count == 1:
-                memcpy(out + p, batch.parts + p, HALF_TILE_SIZE * sizeof(float))
-            else:
-                log_sum_parts(batch.parts + p, count, out + p, False)
+            log_sum_parts(parts + p, count, batch.parts + p, out + p, False)
 
     cdef void read_regressors(
         self, Batch batch, int state, int position, float** out
@@ -257,9 +254,11 @@ cdef class Gaussians(RealEmitter):
         double* statistics,
     ) noexcept nogil:
         cdef int count = self.n_used[state], p
+        cdef float* parts = batch.parts if batch.kept == NULL else batch.kept
         if count > 1:
-            self.score_parts(batch, state, count, position, True)
-            log_sum_parts(batch.parts, count, NULL, True)
+            if batch.kept == NULL:
+                self.score_parts(batch, state, count, position, True, parts)
+            log_sum_parts(parts, count, batch.parts, NULL, True)
         if self.needs_only_deviations(batch):
             for p from 0 <= p < HALF_TILE_SIZE by LANES:
                 if is_occupied(batch, occupancy + p, LANES):

@@ -150,6 +150,13 @@ def score_states(
     lengths: ndarray,
     purpose: Purpose,
 ) -> ndarray: ...
+def score_backgrounds(
+    emitter: Emitter,
+    values: ndarray,
+    starts: ndarray,
+    lengths: ndarray,
+    purpose: Purpose,
+) -> ndarray: ...
 def sum_table(
     table: ndarray, codes: ndarray, starts: ndarray, lengths: ndarray
 ) -> ndarray: ...

@@ -137,32 +137,31 @@ cdef inline int score_components(
 
 
 cdef inline void log_sum_parts(
-    float* parts, int count, float* out, const bint share
+    const float* parts, int count, float* work, float* out, const bint share
 ) noexcept nogil:
-    """Write the log of the parts' sum over half a tile, or make them its shares.
+    """Write the log of the parts' sum over half a tile, or their shares to `work`.
 
-    Either way, the parts are used up.
+    `work` is shaped like `parts`, and may be the same.
     """
     cdef vfloat[MAX_TILE] top, total
     cdef vfloat part
-    cdef float* at
-    cdef int c, v
+    cdef int c, v, at
     for v in range(HALF):
         top[v], total[v] = load(parts + v * LANES), splat(0.0 if share else 1.0)
     for c in range(1, count):
         for v in range(HALF):
-            at = parts + c * TILE_SIZE + v * LANES
-            part = load(at)
+            at = c * TILE_SIZE + v * LANES
+            part = load(parts + at)
             if not share:  # the top one needs no exp, so only the others are kept
-                store(at, minimum(top[v], part))
+                store(work + at, minimum(top[v], part))
             top[v] = maximum(top[v], part)
     for c in range(0 if share else 1, count):
         for v in range(HALF):
-            at = parts + c * TILE_SIZE + v * LANES
-            part = exp_nonpositive(load(at) - top[v])
+            at = c * TILE_SIZE + v * LANES
+            part = exp_nonpositive(load((parts if share else work) + at) - top[v])
             total[v] = total[v] + part
             if share:
-                store(at, part)
+                store(work + at, part)
     for v in range(HALF):
         if share:
             total[v] = divide(splat(1.0), total[v])
@@ -170,5 +169,5 @@ cdef inline void log_sum_parts(
             store(out + v * LANES, top[v] + log_positive(total[v]))
     for c in range(count if share else 0):
         for v in range(HALF):
-            at = parts + c * TILE_SIZE + v * LANES
-            store(at, load(at) * total[v])
+            at = c * TILE_SIZE + v * LANES
+            store(work + at, load(work + at) * total[v])

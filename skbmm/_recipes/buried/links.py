@@ -9,9 +9,10 @@ import numpy as np
 
 from ..._data.tables import record_array
 from ..._hmm.graphs import WordGraphs
+from ..._hmm.kernels.links import pick
 from .evidence import Evidence
 
-_VALUES_AT_ONCE = 1 << 16  # candidates of several states, ranked together
+_VALUES_AT_ONCE = 1 << 17  # candidates of several states, ranked together
 _OWN_LAGS = 4  # enough for a level, a slope and a curvature under noise
 
 
@@ -113,22 +114,14 @@ def choose_links(
         utility = own - rival
         open_ = allowed & (utility >= thresholds.utility)
         open_ &= (own > thresholds.relevance) & (rival < thresholds.confusion)
-        # Rounded, so that a tie is not broken by the features' units.
-        merit = np.where(open_, utility.round(6), -np.inf)
-        with np.errstate(invalid="ignore"):
-            most_redundancy = thresholds.redundancy * own
-        for k in range(shape[2]):
-            best = merit.argmax(axis=2)
-            is_found = np.take_along_axis(merit, best[..., None], 2)[..., 0] > -np.inf
-            state, feature = np.nonzero(is_found)
-            at = begin + state, feature, k
-            chosen = state, feature, best[state, feature]
-            links.parents[at], links.lags[at] = parents[chosen[2]], lags[chosen[2]]
-            links.utility[at], links.information[at] = utility[chosen], own[chosen]
-            if k + 1 < shape[2]:
-                merit[chosen] = -np.inf
-                is_new = evidence.redundancy[best] < most_redundancy
-                np.putmask(merit, ~is_new, -np.inf)
+        rows = (a.reshape(-1, n_candidates) for a in (own, rival, open_.view(np.uint8)))
+        best = pick(*rows, evidence.redundancy, thresholds.redundancy, shape[2])
+        best = best.reshape(len(own), *shape[1:])
+        state, feature, k = np.nonzero(best >= 0)
+        at, candidate = (begin + state, feature, k), best[state, feature, k]
+        chosen = state, feature, candidate
+        links.parents[at], links.lags[at] = parents[candidate], lags[candidate]
+        links.utility[at], links.information[at] = utility[chosen], own[chosen]
     n_used = (links.parents >= 0).any(axis=(0, 1)).sum()
     return Links(*(array[..., :n_used].copy() for array in links))
 
