@@ -156,20 +156,24 @@ class WordGraphs(Immutable):
         A word's likelihood includes it. Without it, what is left is the density of
         the frames given their number.
         """
-        table = self._stopping_table
+        most = max(_MOST_STOPPING_CHANCES // self.n_words, 1)
+        needed = min(int(lengths.max()), most)
+        reach, table = vars(self).get("_stopping", (0, None))
+        if reach < needed:  # by doubling, for a stream
+            reach = min(max(needed, 2 * reach), most)
+            table = self._stopping_table(reach)
+            vars(self)["_stopping"] = reach, table
         return table[np.minimum(lengths, len(table)) - 1]
 
-    @cached_property
-    def _stopping_table(self) -> np.ndarray:
-        most = max(_MOST_STOPPING_CHANCES // self.n_words, 1)
+    def _stopping_table(self, max_frames: int) -> np.ndarray:
         columns = [
-            chains.log_stopping_chances(*self.arrays(word), most)
+            chains.stopping_chances(*self.arrays(word), max_frames)
             for word in range(self.n_words)
         ]
         table = np.empty((max(map(len, columns)), self.n_words))
         for word, column in enumerate(columns):
             table[: len(column), word], table[len(column) :, word] = column, column[-1]
-        return table
+        return np.log(table, out=table)
 
     def updated(
         self, start_counts: np.ndarray, arc_counts: np.ndarray, blend: float = 0.0

@@ -68,7 +68,7 @@ def _start(
         "Lower n_states, or use fewer distinct symbols.",
     )
     if choices.is_ergodic:
-        paths = first_paths.clusters(graphs, corpus, lambda codes: codes.astype(float))
+        paths = first_paths.clusters(graphs, corpus, None)
     else:
         paths = first_paths.equal_stretches(graphs, corpus)
     states = even_states(sizes, graphs.n_states, alpha or 0.0)

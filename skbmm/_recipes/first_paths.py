@@ -1,13 +1,16 @@
 """First guesses at which node each frame belongs to."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
 from .._hmm.corpus import Corpus
+from .._hmm.emissions.gaussian.scaler import Scaler
+from .._hmm.emissions.gaussian.states import GaussianStates, standard_states
 from .._hmm.graphs import WordGraphs
-from .._hmm.packed import offsets_of, ranks_within
+from .._hmm.packed import offsets_of, one_sequence, ranks_within
+from .._hmm.scoring import score_states
 from .._hmm.training import Paths
 
 # Added to every move's probability after the first guess, which uses too few of them.
@@ -31,26 +34,29 @@ def equal_stretches(graphs: WordGraphs, corpus: Corpus) -> Paths:
     return paths
 
 
-def clusters(
-    graphs: WordGraphs, corpus: Corpus, describe: Callable[[np.ndarray], np.ndarray]
-) -> Paths:
+def clusters(graphs: WordGraphs, corpus: Corpus, scaler: Scaler | None) -> Paths:
     """Give each node a cluster of its word's frames, for states in no order.
 
-    `describe` turns frames into points. Ward's method groups a sample of them, and
-    needs nothing random. Silence keeps its equal stretches.
+    Without a `scaler`, the frames are symbols. Ward's method groups a sample of them,
+    and needs nothing random. Silence keeps its equal stretches.
     """
-    centres = {}
+    centres, gauge = {}, scaler or Scaler.identity(corpus.n_features)
     for word, span in corpus.by_word():
         n_nodes = np.diff(graphs.node_offsets)[word] - 2 * graphs.silence
         size = min(_POINTS_PER_CLUSTER * n_nodes, _MOST_POINTS)
-        sample = corpus.take(span).sample_frames(max(size, _LEAST_POINTS))[0]
-        centres[word] = _ward_centres(describe(sample), n_nodes)
+        sample, _ = corpus.take(span).sample_frames(max(size, _LEAST_POINTS))
+        if scaler is None:  # repeats would only make the clustering slow
+            sample = np.unique(sample, axis=0)
+        points = np.nan_to_num(gauge.standardise(sample))
+        centres[word] = _states_at(_ward_centres(points, n_nodes), gauge)
     paths = []
     stretches = equal_stretches(graphs, corpus)
     for (word, chunk), path in zip(corpus.chunks, stretches, strict=True):
         frames = chunk.packed.frames()
         blocks = np.split(frames, range(_FRAMES_AT_ONCE, len(frames), _FRAMES_AT_ONCE))
-        nearest = np.concatenate([_nearest(describe(b), centres[word]) for b in blocks])
+        nearest = np.concatenate(
+            [score_states(centres[word], one_sequence(b)).argmax(1) for b in blocks]
+        )
         last = np.diff(graphs.node_offsets)[word] - 1
         is_silent = graphs.silence & ((path == 0) | (path == last))
         paths.append(
@@ -59,9 +65,10 @@ def clusters(
     return paths
 
 
-def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    products = np.einsum("ij,kj->ik", points, centres)
-    return (products - np.vecdot(centres, centres) / 2).argmax(axis=1)
+def _states_at(centres: np.ndarray, scaler: Scaler) -> GaussianStates:
+    """Return states of which the nearest to a frame scores it best."""
+    states = standard_states(scaler, np.zeros(1), len(centres), full=False)
+    return replace(states, intercepts=centres[:, None, None], least_log_density=-np.inf)
 
 
 def _ward_centres(points: np.ndarray, n_clusters: int) -> np.ndarray:

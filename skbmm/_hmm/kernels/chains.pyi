@@ -7,7 +7,7 @@ def draw_paths(
     lengths: ndarray,
     uniforms: ndarray,
 ) -> ndarray: ...
-def log_stopping_chances(
+def stopping_chances(
     start: ndarray,
     end: ndarray,
     sources: ndarray,

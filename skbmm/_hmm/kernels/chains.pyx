@@ -1,6 +1,6 @@
 """Markov chains without emissions: random paths, and how long they take."""
 
-from libc.math cimport fabs, log
+from libc.math cimport fabs
 
 import numpy as np
 
@@ -63,7 +63,7 @@ def draw_paths(
     return np.asarray(path)
 
 
-def log_stopping_chances(
+def stopping_chances(
     const double[::1] start,
     const double[::1] end,
     const int64_t[::1] sources,
@@ -71,7 +71,7 @@ def log_stopping_chances(
     const double[::1] probabilities,
     Py_ssize_t max_frames,
 ):
-    """Return the log-probability that a path may stop after 1, 2, ... frames.
+    """Return the probability that a path may stop after 1, 2, ... frames.
 
     That is in an end state, or before it can reach one, in the furthest that it can.
     The result stops early once the probability is all but 1.
@@ -95,7 +95,7 @@ def log_stopping_chances(
                     furthest = now[j] = max(now[j], 1e-280)
                 total += now[j] * end[j]
                 following[j] = 0.0
-            result[t] = log(total if total > 0 else furthest)
+            result[t] = total if total > 0 else furthest
             for arc in range(n_arcs):
                 following[targets[arc]] += now[sources[arc]] * probabilities[arc]
             t += 1

@@ -115,9 +115,8 @@ def fit_dictionary(packed: Packed) -> Dictionary:
     size = int(min(_N_GAUSSIANS, corpus.n_frames))
     layout = Layout((size,), "ergodic", silence=False)
     task = Task(corpus, Vocabulary(one, one, [[0]], False), layout, one + 1, None)
-    ones = np.ones(corpus.n_features)
-    as_they_are = Scaler(0 * ones, ones, -np.inf * ones, np.inf * ones)
-    features = Survey(as_they_are, _LEAST_STEP * ones, 0.0, has_wild=False)
+    steps = np.full(corpus.n_features, _LEAST_STEP)
+    features = Survey(Scaler.identity(corpus.n_features), steps, 0.0, has_wild=False)
     choices, plain = Choices("ergodic", pooling="state"), Mixtures(1, False, None)
     model, _ = start_gaussian(task, plain, choices, features, workers)
     states = refined(model, corpus, workers, 1).states

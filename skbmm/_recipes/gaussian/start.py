@@ -43,9 +43,7 @@ def start_gaussian(
 
     graphs = build(choices)
     if choices.is_ergodic:
-        paths = first_paths.clusters(
-            graphs, corpus, lambda x: np.nan_to_num(survey.scaler.standardise(x))
-        )
+        paths = first_paths.clusters(graphs, corpus, survey.scaler)
     elif choices.silence:
         # Or the first and last states of each word would start, and stay, as silence.
         small = build(replace(choices, detail=1.0), _SOUNDING_GUESS)

@@ -52,8 +52,9 @@ class GaussianLearner:
             return copies
         return replace(copies, sharing=Sharing(ties=self._units))
 
-    def describe(self, frames: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(self.states.scaler.standardise(frames))
+    @property
+    def scaler(self) -> Scaler:
+        return self.states.scaler
 
     def started(
         self, model: Model, corpus: Corpus, paths: Paths, workers: Workers

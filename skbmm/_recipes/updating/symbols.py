@@ -40,8 +40,9 @@ class SymbolLearner:
         self.states = DiscreteStates(counts, alphabet.sizes, counts)
         self.states = self.updated(np.zeros_like(counts)[:, None])
 
-    def describe(self, codes: np.ndarray) -> np.ndarray:
-        return codes.astype(float)
+    @property
+    def scaler(self) -> None:
+        return None
 
     def started(
         self, model: Model, corpus: Corpus, paths: Paths, workers: Workers

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._data.tables import record_array
 from ..._hmm.corpus import Corpus
+from ..._hmm.emissions.gaussian.scaler import Scaler
 from ..._hmm.model import Model, Purpose
 from ..._hmm.scoring import best_paths, log_likelihoods
 from ..._hmm.training import Paths, gather
@@ -77,7 +78,7 @@ def update(
     )
     model = Model(graphs, learner.states)
     if (old_states < 0).any():
-        paths = _first_paths(fitted, grown, corpus, learner.describe, workers)
+        paths = _first_paths(fitted, grown, corpus, learner.scaler, workers)
         model = Model(graphs, learner.started(model, corpus, paths, workers))
     left_before = state_frames * leaving_of(fitted)[old_states]
     for _ in range(_N_PASSES):
@@ -114,13 +115,13 @@ def _first_paths(
     fitted: FittedModel,
     grown: Grown,
     corpus: Corpus,
-    describe: Callable[[np.ndarray], np.ndarray],
+    scaler: Scaler | None,
     workers: Workers,
 ) -> Paths:
     """Guess at an alignment, in which the old model finds the silence."""
     graphs, model = grown.graphs, fitted.model
     if graphs.is_ergodic:
-        return first_paths.clusters(graphs, corpus, describe)
+        return first_paths.clusters(graphs, corpus, scaler)
     if not graphs.silence:
         return first_paths.equal_stretches(graphs, corpus)
     places, lasts = [], np.diff(model.graphs.node_offsets) - 1

@@ -18,6 +18,12 @@ class Scaler(Immutable):
     low: np.ndarray  # standardised values outside these are wild
     high: np.ndarray
 
+    @classmethod
+    def identity(cls, n_features: int) -> "Scaler":
+        """Return a scaler that changes no value, and finds none wild."""
+        ones = np.ones(n_features)
+        return cls(0 * ones, ones, -np.inf * ones, np.inf * ones)
+
     @property
     def scale(self) -> np.ndarray:
         return 1 / np.where(self.factor > 0, self.factor, 1.0)
