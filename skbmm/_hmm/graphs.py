@@ -138,9 +138,12 @@ class WordGraphs(Immutable):
         degrees = np.tile(np.bincount(targets, minlength=len(start)), count)
         return vectorised.Graphs(
             len(start) * np.arange(count + 1),
-            *(np.tile(a, count) for a in (self.states[self.nodes(word)], start, end)),
+            np.tile(self.states[self.nodes(word)], count),
+            np.tile(start, count),
+            np.tile(end, count),
             np.r_[0, degrees.cumsum()],
-            *(np.tile(a, count) for a in (sources, probabilities)),
+            np.tile(sources, count),
+            np.tile(probabilities, count),
         )
 
     def matrices(self, word: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -36,7 +36,9 @@ def backgrounds(states: ScoringStates, packed: Packed, workers: Workers) -> np.n
 
     In the first, every frame may choose its state. In the second, one takes all frames.
     """
-    return _by_length(_backgrounds, states, packed, states.compiled.n_states, 2, workers)
+    return _by_length(
+        _backgrounds, states, packed, states.compiled.n_states, 2, workers
+    )
 
 
 def _backgrounds(states: ScoringStates, packed: Packed) -> np.ndarray:

@@ -118,12 +118,15 @@ class Stretches:
         A copy of the word is entered at each node, and all share their states' scores.
         Return the scores of the paths from node to node, shaped (stretches, n, n).
         """
-        entering = np.tile(np.where(np.eye(n), 0, _LOG_ZERO).ravel(), (len(self._all), 1))
+        entering = np.tile(
+            np.where(np.eye(n), 0, _LOG_ZERO).ravel(), (len(self._all), 1)
+        )
         entering[0] = np.nan
-        (states, _, *frames), edges = self._arguments(
+        arguments, edges = self._arguments(
             self._cuts[:-1], self._cuts[1:], entering, np.nan
         )
-        vectorised.score(states, copies, *frames, self._algorithm, self._purpose, edges)
+        arguments = arguments[0], copies, *arguments[2:]
+        vectorised.score(*arguments, self._algorithm, self._purpose, edges)
         add = np.maximum if self._algorithm == ALGORITHMS["viterbi"] else np.logaddexp
         paths = np.maximum(edges.leaving, _LOG_ZERO).reshape(-1, n, n)
         scores = np.r_[0, np.full(n - 1, _LOG_ZERO)]  # the first's rows are all alike

@@ -61,7 +61,7 @@ def gather(
         )
         for chunks, run in (corpus.runs(model.frames_worth_a_job) if corpus else ())
     ]
-    workers.keep([job[0] for job in jobs])
+    workers.keep([chunk.packed for _, chunk in corpus.chunks])
     for total, parts in workers.map(_gather, (model, algorithm, slopes), jobs):
         log_likelihood += total
         for _, (used, sums), (node, start_counts), (arc, arc_counts) in parts:
@@ -96,7 +96,9 @@ def _gather(
 
         def kernel(_: slice, arguments: Arguments, edges: Any, k: Any = k) -> Any:
             each = np.full(len(arguments[-1]), weights[k])
-            return vectorised.collect(*arguments, how, words[k], each, None, edges, kind)
+            return vectorised.collect(
+                *arguments, how, words[k], each, None, edges, kind
+            )
 
         stretches = Stretches(
             model, packed.take([k]), words[k], algorithm, Purpose.TRAINING

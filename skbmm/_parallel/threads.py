@@ -30,7 +30,9 @@ class Threads(Workers):
             yield _first_result(due, function, common)
 
 
-def _first_result(due: deque[list[Any]], function: Callable[..., Any], common: Any) -> Any:
+def _first_result(
+    due: deque[list[Any]], function: Callable[..., Any], common: Any
+) -> Any:
     """Wait for the first job, and meanwhile do any that no helper has started.
 
     A thread that slept instead would take as long to wake as a small job takes.

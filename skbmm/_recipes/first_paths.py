@@ -17,6 +17,7 @@ from .._hmm.training import Paths
 FIRST_BLEND = 0.02
 # Points clustered: enough to meet a rare state, at a cost that is their square.
 _POINTS_PER_CLUSTER, _LEAST_POINTS, _MOST_POINTS = 32, 256, 4096
+_SYMBOLS_PER_CLUSTER = 8  # their codes show no rare state, and are only shared out
 _FRAMES_AT_ONCE = 1 << 14
 
 
@@ -41,12 +42,11 @@ def clusters(graphs: WordGraphs, corpus: Corpus, scaler: Scaler | None) -> Paths
     and needs nothing random. Silence keeps its equal stretches.
     """
     centres, gauge = {}, scaler or Scaler.identity(corpus.n_features)
+    per_cluster = _POINTS_PER_CLUSTER if scaler else _SYMBOLS_PER_CLUSTER
     for word, span in corpus.by_word():
         n_nodes = np.diff(graphs.node_offsets)[word] - 2 * graphs.silence
-        size = min(_POINTS_PER_CLUSTER * n_nodes, _MOST_POINTS)
+        size = min(per_cluster * n_nodes, _MOST_POINTS)
         sample, _ = corpus.take(span).sample_frames(max(size, _LEAST_POINTS))
-        if scaler is None:  # repeats would only make the clustering slow
-            sample = np.unique(sample, axis=0)
         points = np.nan_to_num(gauge.standardise(sample))
         centres[word] = _states_at(_ward_centres(points, n_nodes), gauge)
     paths = []

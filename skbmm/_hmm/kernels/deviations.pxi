@@ -10,7 +10,7 @@ cdef enum:
     FEATURES_AT_ONCE = TILE // 2
     SEGMENT_VECTORS = 8 * MAX_TILE
 
-# The vectors of a segment's positions that a state occupies, and one component's shares.
+# The vectors of positions that a state occupies, and one component's shares of them.
 cdef struct Occupied:
     int count
     const int* positions
@@ -127,6 +127,7 @@ cdef void add_deviations(
         for i from 0 <= i < d by LANES:
             add_features(
                 &occupied, batch.rows + i * stride, stride,
-                min(d - i, <Py_ssize_t> LANES), greatest, sums + 1 + i, sums + 1 + d + i,
+                min(d - i, <Py_ssize_t> LANES), greatest, sums + 1 + i,
+                sums + 1 + d + i,
             )
         sums += sums_stride

@@ -210,8 +210,8 @@ cdef class ForwardPass:
                 if self.takes_runs(&word) and begin + t > 0:
                     last = n_frames
                     if word.ordered:
-                        last = min(last, t + ORDERED_STEPS - (begin + t) % ORDERED_STEPS)
-                    while stop < last and not ending[stop - 1]:
+                        last = t + ORDERED_STEPS - (begin + t) % ORDERED_STEPS
+                    while stop < min(last, n_frames) and not ending[stop - 1]:
                         stop += 1
                     self.steps(&word, index, first, begin + t, t, stop - t)
                 else:

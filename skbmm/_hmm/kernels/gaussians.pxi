@@ -20,7 +20,7 @@ cdef class Gaussians(RealEmitter):
         Minus infinity marks an unused component.
     n_gates : int
         If above 1, the last state is no state: the posterior of its component
-        ``c % n_gates``, given the previous frame, weights component ``c`` of the others.
+        ``c % n_gates`` at the previous frame weights the others' component ``c``.
     is_full : bool
 
     Notes
@@ -94,7 +94,8 @@ cdef class Gaussians(RealEmitter):
                         -1 <= parent < self.n_features and -MAX_LAG <= lag <= MAX_LAG,
                         "an index of the model is out of range",
                     )
-                    self.before, self.after = max(self.before, -lag), max(self.after, lag)
+                    self.before = max(self.before, -lag)
+                    self.after = max(self.after, lag)
                     if parent == i and not self.is_full:
                         self.bridge = LONGEST_BRIDGE
         return 0

@@ -16,7 +16,7 @@ cdef inline void take_ordered_steps(
 ) noexcept nogil:
     """Take one node at a time through up to ORDERED_STEPS steps."""
     cdef vdouble[ORDERED_STEPS] s_before  # of the node before, at each step
-    cdef vfloat[ORDERED_STEPS] m_before, gaps, odds
+    cdef vfloat[ORDERED_STEPS] m_before
     cdef const double* logs = word.log_probabilities + word.arc_offsets[0]
     cdef int width = steps.width, count = steps.count, first = 0, node, t
     cdef double* scores = steps.scores
@@ -24,7 +24,7 @@ cdef inline void take_ordered_steps(
     cdef float* row = steps.lattice
     cdef const float* emissions
     cdef vdouble s, stay, enter, stayed, entered
-    cdef vfloat m, one = splat(1.0), inflow, enters
+    cdef vfloat m, one = splat(1.0), inflow = one, gap, odds, enters
     while not (has_lattice or is_possible(scores + first * LANES)):
         first += 1
         if first == word.n_nodes:
@@ -44,20 +44,16 @@ cdef inline void take_ordered_steps(
             row += steps.stride
         for t in range(count):
             stayed, entered = plus(s, stay), plus(s_before[t], enter)
-            s_before[t], gaps[t] = s, difference(entered, stayed)
+            s_before[t], gap = s, difference(entered, stayed)
             s = plus(larger(stayed, entered), load_as_double(emissions + t * width))
-            if best_only and has_lattice:
-                store(row + t * width, gaps[t])
-        store_double(scores + node * LANES, s)
-        if best_only:
-            continue
-        weaker_odds(<float*> gaps, count, <float*> odds)
-        for t in range(count):
-            enters = where_at_least(gaps[t], splat(0.0), one)
-            inflow, m_before[t] = maximum(enters, odds[t]) * m_before[t], m
-            m = maximum(one - enters, odds[t]) * m + inflow
+            if not best_only:
+                odds = exp_nonpositive(minimum(gap, -gap))
+                enters = where_at_least(gap, splat(0.0), one)
+                inflow, m_before[t] = maximum(enters, odds) * m_before[t], m
+                m = maximum(one - enters, odds) * m + inflow
             if has_lattice:
-                store(row + t * width, divide(inflow, m))
+                store(row + t * width, gap if best_only else divide(inflow, m))
+        store_double(scores + node * LANES, s)
         store(masses + node * LANES, m)
 
 

@@ -110,7 +110,9 @@ def collect(
     paths: ndarray | None = None,
     edges: Edges | None = None,
     gathering: Gathering = ...,
-) -> tuple[ndarray, tuple[ndarray, ndarray], tuple[int, ndarray], tuple[int, ndarray]]: ...
+) -> tuple[
+    ndarray, tuple[ndarray, ndarray], tuple[int, ndarray], tuple[int, ndarray]
+]: ...
 def align(
     emitter: Emitter,
     graphs: Graphs,

@@ -145,7 +145,8 @@ cdef inline void log_sum_parts(
     """
     cdef vfloat[MAX_TILE] top, total
     cdef vfloat part
-    cdef int c, v, at
+    cdef Py_ssize_t c, at
+    cdef int v
     for v in range(HALF):
         top[v], total[v] = load(parts + v * LANES), splat(0.0 if share else 1.0)
     for c in range(1, count):

@@ -29,7 +29,7 @@ def collect(
     return run.results.base[:, 0], *run.counted.results()
 
 
-def align(emitter, graphs, values, starts, lengths, int word, purpose, edges=None):
+def align(emitter, graphs, values, starts, lengths, word, purpose, edges=None):
     """Return the best paths' nodes, shaped (frames,), for sequences of one word."""
     cdef BackwardPass run = BackwardPass(
         emitter, graphs, values, starts, lengths, VITERBI, word, np.ones(len(starts)),
@@ -40,7 +40,7 @@ def align(emitter, graphs, values, starts, lengths, int word, purpose, edges=Non
 
 
 def posteriors(
-    emitter, graphs, values, starts, lengths, int word, purpose, out, edges=None
+    emitter, graphs, values, starts, lengths, word, purpose, out, edges=None
 ):
     """Write gamma to `out`, shaped (frames, nodes), for sequences of one word."""
     cdef BackwardPass run = BackwardPass(

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._data.tables import record_array
 from ..._hmm.graphs import WordGraphs
-from ..._hmm.kernels.links import pick
+from ..._hmm.kernels import candidates
 from .evidence import Evidence
 
 _VALUES_AT_ONCE = 1 << 17  # candidates of several states, ranked together
@@ -114,8 +114,14 @@ def choose_links(
         utility = own - rival
         open_ = allowed & (utility >= thresholds.utility)
         open_ &= (own > thresholds.relevance) & (rival < thresholds.confusion)
-        rows = (a.reshape(-1, n_candidates) for a in (own, rival, open_.view(np.uint8)))
-        best = pick(*rows, evidence.redundancy, thresholds.redundancy, shape[2])
+        best = candidates.pick(
+            own.reshape(-1, n_candidates),
+            rival.reshape(-1, n_candidates),
+            open_.reshape(-1, n_candidates).view(np.uint8),
+            evidence.redundancy,
+            thresholds.redundancy,
+            shape[2],
+        )
         best = best.reshape(len(own), *shape[1:])
         state, feature, k = np.nonzero(best >= 0)
         at, candidate = (begin + state, feature, k), best[state, feature, k]

@@ -1,6 +1,5 @@
 """The recipe behind `partial_fit`: maximum a posteriori EM, from the present model."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
