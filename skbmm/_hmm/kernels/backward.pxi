@@ -335,6 +335,7 @@ cdef class BackwardPass(ForwardPass):
         cdef int[MAX_LANES] nodes
         cdef vfloat[MAX_LANES] square  # the nodes at LANES frames
         cdef vint sources = splat_int(0)
+        cdef bint is_irregular = not (self.word.dense or self.word.ordered)
         cdef unsigned ending
         cdef Py_ssize_t row
         cdef int64_t t
@@ -344,19 +345,18 @@ cdef class BackwardPass(ForwardPass):
                 sources = best_sources(
                     self.logs_by_source, n, self.dense_row(t), width, sources
                 )
+            elif self.word.ordered and t + 1 < self.batch.longest:
+                sources = nodes_before_in_order(
+                    n, self.ordered_column(t + 1), self.ordered_stride(), sources,
+                    self.batch.count,
+                )
             ending = self.batch.lanes_ending(t)
-            if ending or not self.word.dense:
+            if ending or is_irregular:
                 memcpy(nodes, &sources, sizeof(vint))
                 for lane in range(self.batch.count):
                     if ending >> lane & 1:
                         nodes[lane] = self.best_end(lane)
-                    elif t >= self.batch.lengths[lane] or self.word.dense:
-                        continue
-                    elif self.word.ordered:
-                        if nodes[lane]:
-                            row = nodes[lane] * self.ordered_stride() + lane
-                            nodes[lane] -= self.ordered_column(t + 1)[row] >= 0
-                    else:
+                    elif t < self.batch.lengths[lane] and is_irregular:
                         nodes[lane] = best_source(
                             &self.word, nodes[lane],
                             self.lattice + t * n * width + lane, width,

@@ -100,6 +100,29 @@ cdef void run_in_order(
         take_ordered_steps(word, steps, False, True)
 
 
+cdef inline vint nodes_before_in_order(
+    int n, const float* gaps, Py_ssize_t stride, vint nodes, int n_lanes
+) noexcept nogil:
+    """Step each lane's best path back, given the lattice at its present frame."""
+    cdef int[MAX_LANES] places
+    cdef vfloat at = to_float(nodes), gap = splat(-1.0)
+    cdef int lane, node
+    if n <= 2 * n_lanes:  # then all nodes cost less than each lane's own
+        for node in range(1, n):
+            gap = from_bits(
+                pick_at_least(
+                    at, splat(node), bits_of(load(gaps + node * stride)), bits_of(gap)
+                )
+            )
+        return pick_at_least(gap, splat(0.0), nodes - splat_int(1), nodes)
+    memcpy(places, &nodes, sizeof(vint))
+    for lane in range(n_lanes):
+        if places[lane]:
+            places[lane] -= gaps[places[lane] * stride + lane] >= 0
+    memcpy(&nodes, places, sizeof(vint))
+    return nodes
+
+
 cdef inline void move_back_in_order(
     int n, const float* entered, Py_ssize_t stride, const float* later, float* earlier,
     float* arc_masses,

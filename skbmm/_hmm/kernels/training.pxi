@@ -47,7 +47,7 @@ def posteriors(
         emitter, graphs, values, starts, lengths, FORWARD, word, np.ones(len(starts)),
         None, purpose, edges,
     )
-    require(out.shape == (run.batch.n_frames, run.most_nodes), "room for the posteriors")
+    require(out.shape == (run.batch.n_frames, run.most_nodes), "room for the result")
     run.posteriors = out
     run.run()
 
