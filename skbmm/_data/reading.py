@@ -78,6 +78,8 @@ def read_input(
         )
     if is_table:
         sequences = _from_table(X, content, name)
+    elif _is_one_array(X):  # which needs no packing, however long it is
+        sequences = Sequences.from_lengths(X[0], [len(X[0])])
     else:
         sequences = X if isinstance(X, Sequences) else Sequences(X)
     sequences, has_gaps = with_usable_values(sequences, content, is_table)
@@ -86,6 +88,13 @@ def read_input(
     if form is not None:
         _check_features(sequences, is_table, form, name)
     return Input(sequences, is_table)
+
+
+def _is_one_array(X: Any) -> bool:
+    if not (isinstance(X, list) and len(X) == 1 and type(X[0]) is np.ndarray):
+        return False
+    flags = X[0].flags
+    return X[0].ndim == 2 and X[0].dtype.kind in "fi" and flags.carray
 
 
 def _check_features(

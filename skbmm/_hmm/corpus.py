@@ -122,6 +122,8 @@ def make_corpus(
     corpus = Corpus(packed, words, weights, groups)
     if not weights.all():
         corpus = corpus.take(weights > 0)
+    if len(corpus) == 1:
+        return corpus.take([0])
     signatures = _signatures(corpus.packed, workers)
     order = np.lexsort((signatures, corpus.packed.lengths, corpus.words))
     corpus, signatures = corpus.take(order), signatures[order]
