@@ -3,6 +3,7 @@
 import multiprocessing
 import signal
 import threading
+import time
 import tracemalloc
 import warnings
 
@@ -59,6 +60,21 @@ def threads_of_a_fit():
 def test_a_daemonic_worker_may_use_threads():
     with multiprocessing.get_context("fork").Pool(1) as processes:
         assert processes.apply(threads_of_a_fit) == [0, 1]
+
+
+def test_threads_give_results_in_order_and_start_few_jobs_ahead():
+    started = []
+
+    def job(_, k):
+        started.append(k)
+        time.sleep(k % 3 / 1000)
+        return k
+
+    with Pool(3) as workers:
+        for k, result in enumerate(workers.map(job, None, [(k,) for k in range(90)])):
+            assert result == k
+            assert len(started) <= k + 13
+    assert sorted(started) == list(range(90))
 
 
 def test_an_error_in_a_thread_reaches_the_caller(task, monkeypatch):

@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from support import LEXICON, count_calls, engine_view, words
 
-from skbmm import BMMClassifier, DependencySelector, GMMHMMClassifier
+from skbmm import BMMClassifier, DependencySelector, GMMHMMClassifier, Sequences
 from skbmm._hmm.workers import Workers
 from skbmm._recipes.buried import evidence
 from skbmm.datasets import make_buried_sequences
@@ -140,6 +140,25 @@ def test_the_cache_ignores_n_jobs_and_verbose(tmp_path, monkeypatch):
     again = BMMClassifier(memory=tmp_path, n_jobs=2, verbose=1).fit(X, y)
     assert_array_equal(again.predict_proba(X), expected)
     assert not choices
+
+
+def test_the_cache_holds_the_trials_and_knows_the_examples_by_their_contents(
+    tmp_path, monkeypatch
+):
+    X, y = words()
+    model = BMMClassifier(2, 1, tau_c=0.03, memory=tmp_path).fit(X, y)
+    trained = count_calls(monkeypatch, "skbmm._recipes.buried.bmm.train_gaussian")
+    model.set_params(tau_c=0.1).fit(Sequences([X[0] + 1, *X])[:0:-1], y[::-1])
+    assert not trained
+    for changed in (
+        dict(X=[X[0] + 1e-3, *X[1:]]),
+        dict(y=np.roll(y, 1)),
+        dict(sample_weight=1 + np.arange(len(y)) % 2),
+        dict(groups=np.arange(len(y)) % 5),
+    ):
+        trained.clear()
+        model.fit(**dict(X=X, y=y) | changed)
+        assert trained
 
 
 def test_a_fit_reads_sorts_and_calibrates_once(monkeypatch):

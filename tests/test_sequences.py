@@ -14,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 from support import words
 
 from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier, Sequences
+from skbmm._data.reading import read_input
 from skbmm.preprocessing import Deltas, Framewise
 
 
@@ -241,6 +242,16 @@ def test_one_long_symbol_does_not_widen_the_others(form):
     X[3][3] = "x" * 5000
     X = [form(x) for x in X]
     assert peak_bytes(lambda: DiscreteHMMClassifier().fit(X, y).predict(X)) < 20e6
+
+
+def test_a_list_of_one_array_is_neither_copied_nor_changed():
+    x = np.random.default_rng(0).normal(size=(50, 3))
+    x[-1], before = np.nan, x[:-1].copy()
+    sequences = read_input([x], "a model", "numbers").sequences
+    assert np.shares_memory(sequences.frames, x)
+    assert sequences.lengths.tolist() == [50]
+    GMMHMMClassifier(2, 1).fit([x], [0]).stream().update(x)
+    assert_array_equal(x[:-1], before)
 
 
 def test_wide_frames_take_memory_in_proportion():

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 import joblib
+import numpy as np
 from sklearn.utils.validation import check_memory
 
 from .._hmm.workers import Workers
@@ -22,7 +22,6 @@ class Cache:
         folder = os.fspath(memory) if isinstance(memory, os.PathLike) else memory
         self._is_off = memory is None
         self._run = check_memory(folder).cache(_run, ignore=["arguments", "workers"])
-        self._digests: WeakKeyDictionary[Task, Any] = WeakKeyDictionary()
 
     def __call__(
         self, stage: Callable[..., Result], arguments: tuple[Any, ...], workers: Workers
@@ -30,14 +29,20 @@ class Cache:
         """Return ``stage(*arguments, workers)``. The workers change no result."""
         if self._is_off:
             return stage(*arguments, workers)
-        key = [self._digest(a) if isinstance(a, Task) else a for a in arguments]
+        key = [_without_frames(a) if isinstance(a, Task) else a for a in arguments]
         return self._run([__version__, *key], stage, arguments, workers)
 
-    def _digest(self, task: Task) -> str:
-        """Hash the frames once for all stages."""
-        if task not in self._digests:
-            self._digests[task] = joblib.hash(task, hash_name="sha1")
-        return self._digests[task]
+
+def _without_frames(task: Task) -> tuple[Any, ...]:
+    """Return what tells a task from others, hashing its frames once for all stages."""
+    corpus = task.corpus
+    if Cache not in corpus.known:
+        corpus.known[Cache] = [
+            joblib.hash((np.asarray(chunk.frames()), chunk.lengths), hash_name="sha1")
+            for _, chunk in corpus.packed.chunks()
+        ]
+    rows = corpus.known[Cache], corpus.words, corpus.weights, corpus.groups
+    return *rows, task.vocabulary, task.layout, task.priors, task.alphabet
 
 
 def _run(
@@ -47,3 +52,6 @@ def _run(
     workers: Workers,
 ) -> Any:
     return stage(*arguments, workers)
+
+
+NO_CACHE = Cache(None)

@@ -17,7 +17,7 @@ from ..._hmm.model import Model
 from ..._hmm.scoring import align
 from ..._hmm.training import gather
 from ..._hmm.workers import Workers
-from ..caching import Cache
+from ..caching import NO_CACHE, Cache
 from ..choosing import finish, may_be_ergodic
 from ..fitted import FittedModel
 from ..gaussian.hmm import apply_criterion, choose_hmm, hmm_trial, train_gaussian
@@ -77,7 +77,7 @@ class Selection(Immutable):
 def fit_buried(
     task: Task, settings: BuriedSettings, workers: Workers, cache: Cache
 ) -> FittedModel:
-    judge, trial = HeldOut(task, workers, _EFFORT), linked_trial(settings)
+    judge, trial = _judge(task, workers), linked_trial(settings, cache)
     choices = _choose(task, judge, trial, settings, workers, cache)
     hmm, links = _hmm_and_links(settings, task, choices, workers, cache)
     return _finish_linked(hmm, links, task, judge, trial, choices, settings, workers)
@@ -90,8 +90,8 @@ def select_links(
     cache: Cache,
     parameters: tuple[dict[str, Any], dict[str, Any]],
 ) -> Selection:
-    judge = HeldOut(task, workers, _EFFORT)
-    choices = _choose(task, judge, linked_trial(settings), settings, workers, cache)
+    judge, trial = _judge(task, workers), linked_trial(settings, cache)
+    choices = _choose(task, judge, trial, settings, workers, cache)
     hmm, links = _hmm_and_links(settings, task, choices, workers, cache)
     bootstrap = cache(_finish_hmm, (hmm, task, choices, *settings[:2]), workers)
     return Selection(bootstrap, links, _tau_c(settings, choices), choices, *parameters)
@@ -106,7 +106,7 @@ def _finish_hmm(
     workers: Workers,
 ) -> FittedModel:
     trial = hmm_trial(mixtures, procedure)
-    return finish(hmm, task, HeldOut(task, workers, _EFFORT), trial, choices, workers)
+    return finish(hmm, task, _judge(task, workers), trial, choices, workers)
 
 
 def fit_selected(
@@ -120,10 +120,14 @@ def fit_selected(
             "pipeline does."
         )
     hmm = Trained(bootstrap.model, bootstrap.history)
-    judge, trial = HeldOut(task, workers, _EFFORT), linked_trial(settings)
+    judge, trial = _judge(task, workers), linked_trial(settings)
     return _finish_linked(
         hmm, selection.links, task, judge, trial, selection.choices, settings, workers
     )
+
+
+def _judge(task: Task, workers: Workers) -> HeldOut:
+    return HeldOut(task, workers, _EFFORT)
 
 
 def _choose(
@@ -156,7 +160,7 @@ def _choose_hmm(
     task: Task, mixtures: Mixtures, procedure: Procedure, workers: Workers
 ) -> Choices:
     trial = hmm_trial(mixtures, procedure)
-    return choose_hmm(task, HeldOut(task, workers, _EFFORT), trial, mixtures, workers)
+    return choose_hmm(task, _judge(task, workers), trial, mixtures, workers)
 
 
 def _tau_c(settings: BuriedSettings, choices: Choices) -> float:
@@ -165,14 +169,18 @@ def _tau_c(settings: BuriedSettings, choices: Choices) -> float:
     return np.inf if choices.autoregressive else _USUAL_TAU_C
 
 
-def linked_trial(settings: BuriedSettings) -> Trial:
-    return Trial(partial(_train_buried, settings), settings.procedure.algorithm)
+def linked_trial(settings: BuriedSettings, cache: Cache = NO_CACHE) -> Trial:
+    return Trial(partial(_train_buried, settings, cache), settings.procedure.algorithm)
 
 
 def _train_buried(
-    settings: BuriedSettings, task: Task, choices: Choices, workers: Workers
+    settings: BuriedSettings,
+    cache: Cache,
+    task: Task,
+    choices: Choices,
+    workers: Workers,
 ) -> Trained[GaussianStates]:
-    hmm, links = _hmm_and_links(settings, task, choices, workers, Cache(None))
+    hmm, links = _hmm_and_links(settings, task, choices, workers, cache)
     return _train_linked(hmm, links, task, choices, settings, workers)
 
 
