@@ -256,11 +256,11 @@ cdef class Emitter:
 cdef inline bint is_occupied(
     Batch batch, const float* occupancy, int size
 ) noexcept nogil:
-    cdef bint occupied = False
+    cdef vfloat most = splat(0.0)
     cdef int p
-    for p in range(size):
-        occupied |= occupancy[p] > batch.negligible
-    return occupied
+    for p from 0 <= p < size by LANES:
+        most = maximum(load(occupancy + p), most)
+    return any_greater(most, splat(batch.negligible))
 
 
 cdef inline const char* readable(

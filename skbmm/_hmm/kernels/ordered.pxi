@@ -76,11 +76,8 @@ cdef inline void reset_masses(float* m, int n) noexcept nogil:
 
 cdef inline bint is_possible(const double* scores) noexcept nogil:
     """Tell whether a path is in a node in any lane."""
-    cdef int lane
-    for lane in range(LANES):
-        if scores[lane] > IMPOSSIBLE:
-            return True
-    return False
+    cdef vfloat margin = difference(load_double(scores), splat_double(IMPOSSIBLE))
+    return any_greater(margin, splat(0.0))
 
 
 cdef void run_in_order(

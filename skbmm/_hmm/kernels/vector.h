@@ -64,6 +64,15 @@ PRIMITIVE vfloat permute(vfloat v, vint index) { return _mm256_permutevar8x32_ps
 PRIMITIVE vfloat permute(vfloat v, vint i) { i &= 3; return (vfloat){v[i[0]], v[i[1]], v[i[2]], v[i[3]]}; }
 #endif
 
+/* Whether a > b in any lane */
+#if defined(SKBMM_AVX512)
+PRIMITIVE int any_greater(vfloat a, vfloat b) { return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ) != 0; }
+#elif defined(SKBMM_AVX2)
+PRIMITIVE int any_greater(vfloat a, vfloat b) { return _mm256_movemask_ps((vfloat)(a > b)) != 0; }
+#else
+PRIMITIVE int any_greater(vfloat a, vfloat b) { vint m = a > b; return (m[0] | m[1] | m[2] | m[3]) != 0; }
+#endif
+
 /* min(|v|, limit). On AVX2, as integers, which leaves the multipliers free. */
 #if defined(SKBMM_AVX512)
 PRIMITIVE vfloat limited(vfloat v, vfloat limit) { return _mm512_range_ps(v, limit, 10); }

@@ -23,6 +23,7 @@ cdef extern from "vector.h" nogil:
     vint pick_at_least(vfloat, vfloat, vint, vint)
     vint splat_int(int)
     vfloat permute(vfloat, vint)
+    bint any_greater(vfloat, vfloat)
     vfloat limited(vfloat, vfloat)
     vfloat maximum(vfloat, vfloat)
     vfloat minimum(vfloat, vfloat)
