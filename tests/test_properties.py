@@ -170,13 +170,13 @@ def any_classifier(random, pick):
     return classifier, lambda y: y[:, None] + random.normal(size=(len(y), d))
 
 
-def assert_in_order(segments, end, labels):
+def assert_in_order(segments, end, labels, surest=1):
     edges = [edge for segment in segments for edge in (segment.start, segment.end)]
     assert (np.diff([0, *edges, end]) >= 0).all()
     for segment in segments:
         assert segment.start < segment.end
         assert segment.label in labels
-        assert 0 <= segment.confidence <= 1
+        assert 0 <= segment.confidence <= surest
 
 
 @seeds(12)
@@ -243,4 +243,5 @@ def test_a_recogniser_of_any_size_predicts_and_transcribes(seed, encoder, pick):
     samples, _ = talk([0, 2])
     words = model.transcribe(samples, grammar=[list(model.classes_)] * 2)
     assert words
-    assert_in_order(words, len(samples) / RATE, model.classes_)
+    # Here 1 is a typical training example, which a word may beat.
+    assert_in_order(words, len(samples) / RATE, model.classes_, surest=np.inf)

@@ -26,6 +26,28 @@ cdef inline vfloat standardise(
     return nan_outside(z, scaling.low, scaling.high)
 
 
+cdef inline void standardise_four(
+    const char** frames, Py_ssize_t offset, const Scaling* scaling,
+    const bint is_single, vfloat* out,
+) noexcept nogil:
+    cdef int k
+    for k in range(4):
+        out[k] = standardise(frames[k] + offset, scaling, is_single, False)
+
+
+cdef inline void standardise_all(
+    const char** frames, Py_ssize_t offset, const Scaling* scaling,
+    const bint is_single, vfloat* out,
+) noexcept nogil:
+    """Do a vector of each lane's frame. Written out, they stay in registers."""
+    standardise_four(frames, offset, scaling, is_single, out)
+    if LANES >= 8:
+        standardise_four(frames + 4, offset, scaling, is_single, out + 4)
+    if LANES == 16:
+        standardise_four(frames + 8, offset, scaling, is_single, out + 8)
+        standardise_four(frames + 12, offset, scaling, is_single, out + 12)
+
+
 cdef class RealEmitter(Emitter):
     """States that read such rows: the features, padded; zeros; the features bridged."""
 
@@ -138,26 +160,50 @@ cdef class RealEmitter(Emitter):
         Return the sum of the values. Context outside a sequence is the training mean.
         """
         cdef Py_ssize_t item = sizeof(float) if is_single else sizeof(double), i
-        cdef Py_ssize_t d = self.n_features, stride = self.stride
+        cdef Py_ssize_t d = self.n_features
         cdef bint is_exact = batch.purpose == EXACT
         cdef float* rows = batch.rows + position
-        cdef vfloat[MAX_LANES] square
+        cdef vfloat[MAX_LANES] square, plain
         cdef double[MAX_LANES] tail
         cdef vfloat total = splat(0.0)
         cdef const char* source
         cdef Scaling scaling
-        cdef int k, t
+        cdef int k
+        cdef size_t last = <size_t> batch.end - self.padded * item
+        cdef bint is_plain = not is_exact
+        for k in range(LANES):
+            is_plain &= (frames[k] != NULL) & (<size_t> frames[k] <= last)
         for i from 0 <= i < d by LANES:
             scaling = self.scaling_at(i)
+            if is_plain:
+                standardise_all(frames, i * item, &scaling, is_single, plain)
+                total += self.store_rows(plain, rows, i, n_frames)
+                continue
             for k in range(LANES):
                 if frames[k] == NULL:
                     square[k] = splat(0.0)
                     continue
                 source = readable(frames[k] + i * item, batch.end, item, tail)
                 square[k] = standardise(source, &scaling, is_single, is_exact)
-            transpose(square)
-            for t in range(n_frames):
-                for k in range(min(d - i, <Py_ssize_t> LANES)):
-                    store(rows + (i + k) * stride + t * LANES, square[t * d + k])
-                    total = total + square[t * d + k]
+            total += self.store_rows(square, rows, i, n_frames)
+        return total
+
+    @cython.final
+    cdef inline vfloat store_rows(
+        self, vfloat* square, float* rows, Py_ssize_t first, int n_frames
+    ) noexcept nogil:
+        """Write the lanes' features from `first` on to their rows. Return their sum."""
+        cdef Py_ssize_t d = self.n_features, stride = self.stride, feature = 0
+        cdef float* row = rows + first * stride
+        cdef vfloat total = splat(0.0)
+        cdef int k
+        transpose(square)
+        for k in range(LANES):
+            if k >= n_frames * d - first:
+                break
+            store(row, square[k])
+            total = total + square[k]
+            row, feature = row + stride, feature + 1
+            if feature == d:  # the next of several narrow frames
+                row, feature = row - d * stride + LANES, 0
         return total

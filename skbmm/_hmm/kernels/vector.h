@@ -125,18 +125,26 @@ PAIRS { return sums + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
 #endif
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p, 0, 2); }
 
-/* Interleave the first or the second halves of a and b. */
+/* A vector is blocks of four lanes. zip interleaves the first or the second halves of
+   each block of a and b. The others take every second block of a, and then of b. */
+#define ZIP4(k) k, k + LANES, k + 1, k + 1 + LANES
+#define BLOCK4(k) 4 * (k), 4 * (k) + 1, 4 * (k) + 2, 4 * (k) + 3
 #if defined(SKBMM_AVX512)
-#define ZIP(k) k, k+16, k+1, k+17, k+2, k+18, k+3, k+19, k+4, k+20, k+5, k+21, k+6, k+22, k+7, k+23
+#define ZIP(k) ZIP4(k), ZIP4(k + 4), ZIP4(k + 8), ZIP4(k + 12)
+#define BLOCKS(k) BLOCK4(k), BLOCK4(k + 2), BLOCK4(k + 4), BLOCK4(k + 6)
 #elif defined(SKBMM_AVX2)
-#define ZIP(k) k, k+8, k+1, k+9, k+2, k+10, k+3, k+11
+#define ZIP(k) ZIP4(k), ZIP4(k + 4)
+#define BLOCKS(k) BLOCK4(k), BLOCK4(k + 2)
 #else
-#define ZIP(k) k, k+4, k+1, k+5
+#define ZIP(k) ZIP4(k)
+#define BLOCKS(k) BLOCK4(k)
 #endif
 #if defined(__clang__)
-#define SHUFFLE(a, b, k) __builtin_shufflevector(a, b, ZIP(k))
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define SHUFFLE(a, b, k) __builtin_shuffle(a, b, (vint){ZIP(k)})
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (vint){__VA_ARGS__})
 #endif
-PRIMITIVE vfloat zip_low(vfloat a, vfloat b) { return SHUFFLE(a, b, 0); }
-PRIMITIVE vfloat zip_high(vfloat a, vfloat b) { return SHUFFLE(a, b, LANES / 2); }
+PRIMITIVE vfloat zip_low(vfloat a, vfloat b) { return SHUFFLE(a, b, ZIP(0)); }
+PRIMITIVE vfloat zip_high(vfloat a, vfloat b) { return SHUFFLE(a, b, ZIP(2)); }
+PRIMITIVE vfloat even_blocks(vfloat a, vfloat b) { return SHUFFLE(a, b, BLOCKS(0)); }
+PRIMITIVE vfloat odd_blocks(vfloat a, vfloat b) { return SHUFFLE(a, b, BLOCKS(1)); }

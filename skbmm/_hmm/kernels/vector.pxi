@@ -38,6 +38,8 @@ cdef extern from "vector.h" nogil:
     void prefetch(const void*)
     vfloat zip_low(vfloat, vfloat)
     vfloat zip_high(vfloat, vfloat)
+    vfloat even_blocks(vfloat, vfloat)
+    vfloat odd_blocks(vfloat, vfloat)
 
 cdef enum:
     HALF_LANES = LANES // 2
@@ -167,44 +169,53 @@ cdef inline vfloat log_positive(vfloat x) noexcept nogil:
     return to_float(exponent) * splat(0.693147181) + p * f
 
 
-cdef inline void interleave(const vfloat* rows, vfloat* out) noexcept nogil:
-    cdef int k
-    for k in range(HALF_LANES):
-        out[2 * k] = zip_low(rows[k], rows[k + HALF_LANES])
-        out[2 * k + 1] = zip_high(rows[k], rows[k + HALF_LANES])
+cdef inline void interleave(vfloat* rows) noexcept nogil:
+    """Done twice, this transposes each square of blocks in four rows."""
+    cdef vfloat a = rows[0], b = rows[1], c = rows[2], d = rows[3]
+    rows[0], rows[1] = zip_low(a, c), zip_high(a, c)
+    rows[2], rows[3] = zip_low(b, d), zip_high(b, d)
+
+
+cdef inline void deal_blocks(vfloat* rows) noexcept nogil:
+    """Transpose the blocks of every fourth row."""
+    cdef vfloat a, b, c, d
+    if LANES == 8:
+        rows[0], rows[4] = even_blocks(rows[0], rows[4]), odd_blocks(rows[0], rows[4])
+    if LANES == 16:
+        a, c = even_blocks(rows[0], rows[4]), odd_blocks(rows[0], rows[4])
+        b, d = even_blocks(rows[8], rows[12]), odd_blocks(rows[8], rows[12])
+        rows[0], rows[8] = even_blocks(a, b), odd_blocks(a, b)
+        rows[4], rows[12] = even_blocks(c, d), odd_blocks(c, d)
 
 
 cdef inline void transpose(vfloat* rows) noexcept nogil:
-    """Transpose a square of LANES rows by interleaving it log2(LANES) times."""
-    cdef vfloat[MAX_LANES] other
+    """Transpose a square of LANES rows: first within the blocks, which is cheap."""
     cdef int k
-    interleave(rows, other)
-    interleave(other, rows)
-    if LANES >= 8:
-        interleave(rows, other)
-    if LANES == 16:
-        interleave(other, rows)
-    if LANES == 8:
-        for k in range(LANES):
-            rows[k] = other[k]
+    for k in range(LANES // 4):
+        interleave(rows + 4 * k)
+        interleave(rows + 4 * k)
+    for k in range(4):
+        deal_blocks(rows + k)
 
 
-cdef inline void fold(const vfloat* rows, const int n, vfloat* out) noexcept nogil:
-    cdef int k
-    for k in range(n):
-        out[k] = zip_low(rows[k], rows[k + n]) + zip_high(rows[k], rows[k + n])
+cdef inline vfloat zip_sum(vfloat a, vfloat b) noexcept nogil:
+    return zip_low(a, b) + zip_high(a, b)
+
+
+cdef inline vfloat block_sum(vfloat a, vfloat b) noexcept nogil:
+    return even_blocks(a, b) + odd_blocks(a, b)
 
 
 cdef inline vfloat sums_of_rows(const vfloat* rows) noexcept nogil:
     """Return the sum of each of LANES rows: a transposition that adds as it goes."""
-    cdef vfloat[HALF_MAX_LANES] sums
-    fold(rows, HALF_LANES, sums)
+    cdef vfloat[4] sums
+    cdef int k
+    for k in range(LANES // 4):
+        sums[k] = zip_sum(zip_sum(rows[0], rows[2]), zip_sum(rows[1], rows[3]))
+        rows += 4
     if LANES == 16:
-        fold(sums, 4, sums)
-    if LANES >= 8:
-        fold(sums, 2, sums)
-    fold(sums, 1, sums)
-    return sums[0]
+        return block_sum(block_sum(sums[0], sums[1]), block_sum(sums[2], sums[3]))
+    return block_sum(sums[0], sums[1]) if LANES == 8 else sums[0]
 
 
 cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:
