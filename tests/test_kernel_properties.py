@@ -139,6 +139,19 @@ def test_a_narrow_state_far_from_its_mean_keeps_its_variance(random, pick, lengt
     assert_allclose(states.variances.ravel(), x.var(axis=0, dtype=float), rtol=1e-4)
 
 
+def test_a_far_sequence_of_little_weight_costs_the_others_no_precision(random):
+    graphs, lengths = (
+        build_graphs([make_unit("ergodic", 1)], [[0]], False),
+        np.r_[50, 51],
+    )
+    x = (random.normal(size=101) + np.repeat([1e4, 0], lengths))[:, None].astype("f4")
+    corpus = Corpus(packed_of(x, lengths), 0 * lengths, np.array([1e-9, 1]))
+    model = Model(graphs, mixtures(random, 1, 1, 1))
+    states = model.states.updated(gather(model, corpus, Workers()).states)
+    expected = np.cov(x.T, aweights=corpus.weights.repeat(lengths), ddof=0)
+    assert states.variances.item() == pytest.approx(expected, rel=1e-4)
+
+
 def test_the_backgrounds_match_numpy(random, pick, lengths):
     n, d = pick(1, 2, 11), pick(1, 4, 19)
     states = replace(mixtures(random, n, pick(1, 3), d), least_log_density=-np.inf)

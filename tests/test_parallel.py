@@ -77,6 +77,20 @@ def test_threads_give_results_in_order_and_start_few_jobs_ahead():
     assert sorted(started) == list(range(90))
 
 
+def test_the_first_job_to_fail_in_order_is_reported_whichever_thread_ran_it():
+    def job(_, k):
+        time.sleep(0.05 if k == 0 else 0)
+        raise KeyError(k, np.geterr()["under"])
+
+    def slowly():
+        yield from [(0,), (1,)]
+        time.sleep(0.01)  # the helper takes the first
+
+    with Pool(2) as pool, np.errstate(under="raise"), pytest.raises(KeyError) as caught:
+        list(pool.threads().map(job, None, slowly()))
+    assert caught.value.args == (0, "raise")
+
+
 def test_an_error_in_a_thread_reaches_the_caller(task, monkeypatch):
     X, y, template, _ = task
     monkeypatch.setattr("skbmm._hmm.training._gather", lambda *_: 1 / 0)

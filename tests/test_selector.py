@@ -1,5 +1,7 @@
 """Choosing links, as a transformer and inside `BMMClassifier`."""
 
+import pickle
+
 import numpy as np
 import pytest
 import reference
@@ -11,6 +13,7 @@ from support import LEXICON, count_calls, engine_view, words
 from skbmm import BMMClassifier, DependencySelector, GMMHMMClassifier, Sequences
 from skbmm._hmm.workers import Workers
 from skbmm._recipes.buried import evidence
+from skbmm._recipes.caching import Cache
 from skbmm.datasets import make_buried_sequences
 from skbmm.preprocessing import Deltas
 
@@ -159,6 +162,12 @@ def test_the_cache_holds_the_trials_and_knows_the_examples_by_their_contents(
         trained.clear()
         model.fit(**dict(X=X, y=y) | changed)
         assert trained
+
+
+def test_the_cache_does_not_travel_with_a_trial(tmp_path):
+    sent = pickle.loads(pickle.dumps(Cache(tmp_path)))
+    assert sent(max, (1,), 2) == 2
+    assert not list(tmp_path.rglob("*.pkl"))
 
 
 def test_a_fit_reads_sorts_and_calibrates_once(monkeypatch):

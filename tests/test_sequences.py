@@ -10,11 +10,11 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from support import words
 
 from skbmm import BMMClassifier, DiscreteHMMClassifier, GMMHMMClassifier, Sequences
-from skbmm._data.reading import read_input
+from skbmm._data.reading import uncopied
 from skbmm.preprocessing import Deltas, Framewise
 
 
@@ -247,11 +247,14 @@ def test_one_long_symbol_does_not_widen_the_others(form):
 def test_a_list_of_one_array_is_neither_copied_nor_changed():
     x = np.random.default_rng(0).normal(size=(50, 3))
     x[-1], before = np.nan, x[:-1].copy()
-    sequences = read_input([x], "a model", "numbers").sequences
+    sequences = uncopied([x])
     assert np.shares_memory(sequences.frames, x)
     assert sequences.lengths.tolist() == [50]
     GMMHMMClassifier(2, 1).fit([x], [0]).stream().update(x)
     assert_array_equal(x[:-1], before)
+    assert not np.shares_memory(
+        Framewise(FunctionTransformer()).fit_transform([x])[0], x
+    )
 
 
 def test_wide_frames_take_memory_in_proportion():

@@ -78,8 +78,6 @@ def read_input(
         )
     if is_table:
         sequences = _from_table(X, content, name)
-    elif _is_one_array(X):  # which needs no packing, however long it is
-        sequences = Sequences.from_lengths(X[0], [len(X[0])])
     else:
         sequences = X if isinstance(X, Sequences) else Sequences(X)
     sequences, has_gaps = with_usable_values(sequences, content, is_table)
@@ -90,11 +88,13 @@ def read_input(
     return Input(sequences, is_table)
 
 
-def _is_one_array(X: Any) -> bool:
+def uncopied(X: Any) -> Any:
+    """Wrap a list of one array as it is, for a caller that keeps no frame."""
     if not (isinstance(X, list) and len(X) == 1 and type(X[0]) is np.ndarray):
-        return False
-    flags = X[0].flags
-    return X[0].ndim == 2 and X[0].dtype.kind in "fi" and flags.carray
+        return X
+    (x,) = X
+    is_plain = x.dtype.kind in "fi" and x.dtype.isnative and x.flags.c_contiguous
+    return Sequences.from_lengths(x, [len(x)]) if is_plain and x.ndim == 2 else X
 
 
 def _check_features(

@@ -58,6 +58,7 @@ class BMMClassifier(BaseHMMClassifier):
     tol : float or "auto", default="auto"
         EM stops when the penalised log-likelihood per frame gains less than this.
         "auto" is 0.02, and with links no less than 0.006 for each feature.
+        The small models that `fit` tries out go no further than 0.02.
     topology, covariance_type, var_floor, silence, lexicon, algorithm, class_prior
         As in `GMMHMMClassifier`, with the same defaults.
     class_weight, max_iter, n_jobs, verbose

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._data.grammar import read_grammar
 from .._data.labels import Examples, class_indices, read_examples
-from .._data.reading import InputForm, warn_of_table
+from .._data.reading import InputForm, uncopied, warn_of_table
 from .._data.sequences import Sequences
 from .._hmm import scoring
 from .._hmm.packed import Packed
@@ -65,7 +65,7 @@ class BaseHMMClassifier(
         -------
         self
         """
-        name, data = type(self).__name__, self._read(X)
+        name, data = type(self).__name__, self._read(uncopied(X))
         examples = settings.read_training_data(
             self, data, y, sample_weight, groups, name
         )
@@ -158,7 +158,7 @@ class BaseHMMClassifier(
         settings.check_scoring(self)
         if alphabet is not None:
             alphabet.refuse_bare_words(X)
-        return self._read(X, self._form).sequences
+        return self._read(uncopied(X), self._form).sequences
 
     def _encode(self, X: Any) -> Packed:
         return result_of(self).encode(self._read_fitted(X))

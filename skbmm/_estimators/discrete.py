@@ -49,6 +49,7 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         The most iterations of each stage of training.
     tol : float, default=1e-3
         EM stops when the penalised log-likelihood per frame gains less than this.
+        The small models that `fit` tries out go no further than by default.
     n_jobs : int, default=None
         The number of threads, or of workers of joblib's active backend. It changes
         no result.

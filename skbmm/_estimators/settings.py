@@ -34,7 +34,14 @@ from .._hmm.workers import Workers
 from .._parallel import Pool
 from .._recipes.buried.bmm import BuriedSettings
 from .._recipes.fitted import FittedModel
-from .._recipes.settings import Layout, LinkRules, Mixtures, Procedure, Regression
+from .._recipes.settings import (
+    GAUSSIAN_TOL,
+    Layout,
+    LinkRules,
+    Mixtures,
+    Procedure,
+    Regression,
+)
 from .._recipes.task import Task
 from .._recipes.updating.growing import old_vocabulary, places
 from .._recipes.updating.update import examples_of
@@ -42,7 +49,6 @@ from .._recipes.updating.update import examples_of
 MAX_MIX = 1024
 MAX_ORDER = 16
 MAX_CONTEXT_CLASSES = 64
-_USUAL_TOL = 0.02  # in nats a frame
 _LEAST_ALPHA = 1e-10  # stands in for an alpha of zero, so that every score is finite
 
 COVARIANCE_TYPES = "diag", "full", "tied", "spherical"
@@ -168,7 +174,7 @@ def read_procedure(estimator: Any, trainings: tuple[str, ...] = TRAININGS) -> Pr
         estimator.training,
         criterion,
         int(estimator.max_iter),
-        _USUAL_TOL if tol is None else tol,
+        GAUSSIAN_TOL if tol is None else tol,
         is_hasty=tol is None,
     )
 

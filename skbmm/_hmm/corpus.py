@@ -1,9 +1,10 @@
 """Labelled, weighted sequences, in an order that depends only on their contents."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from .workers import Workers
 
 # Jobs are cut from the data alone, so their sums do not depend on the workers.
 FRAMES_PER_JOB = 1 << 14
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +40,12 @@ class Corpus(Immutable):
     def n_features(self) -> int:
         return self.packed.values.shape[1]
 
-    @cached_property
-    def known(self) -> dict[Any, Any]:
-        """What was measured of these sequences, for the next who would measure it."""
-        return {}
+    def once(self, key: Hashable, measure: Callable[[], Result]) -> Result:
+        """Return a result that depends on these sequences alone, and keep it."""
+        known = vars(self).setdefault("_known", {})
+        if key not in known:
+            known[key] = measure()
+        return known[key]
 
     def take(self, index: Any) -> "Corpus":
         groups = None if self.groups is None else self.groups[index]
@@ -62,16 +67,21 @@ class Corpus(Immutable):
         ]
 
     def runs(self, max_frames: int) -> list[tuple[slice, "Corpus"]]:
-        """Join small `chunks` up to about so many frames. Return which each run has."""
-        max_frames = min(1 << max_frames.bit_length() >> 1 or 1, FRAMES_PER_JOB)
-        if (key := ("runs", max_frames)) not in self.known:
-            ends = [0, *accumulate(len(chunk) for _, chunk in self.chunks)]
-            sizes = np.add.reduceat(self.packed.lengths, ends[:-1])
-            self.known[key] = [
-                (part, self.take(slice(ends[part.start], ends[part.stop])))
-                for part in split_by_size(sizes, max_frames)
-            ]
-        return self.known[key]
+        """Join small `chunks` into jobs of at most about so many frames.
+
+        Each comes with its slice of `chunks`.
+        """
+        # Rounded down to a power of two, so that similar models share the runs.
+        size = min(2 ** (max(max_frames, 1).bit_length() - 1), FRAMES_PER_JOB)
+        return self.once(("runs", size), lambda: self._runs(size))
+
+    def _runs(self, max_frames: int) -> list[tuple[slice, "Corpus"]]:
+        ends = [0, *accumulate(len(chunk) for _, chunk in self.chunks)]
+        sizes = np.add.reduceat(self.packed.lengths, ends[:-1])
+        return [
+            (part, self.take(slice(ends[part.start], ends[part.stop])))
+            for part in split_by_size(sizes, max_frames)
+        ]
 
     def sample_frames(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Return at most `size` frames from all over, and their sequences' indices."""

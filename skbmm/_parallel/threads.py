@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any
 
 from .._hmm.workers import Job, Workers
@@ -23,7 +24,9 @@ class Threads(Workers):
     ) -> Iterator[Any]:
         due: deque[list[Any]] = deque()
         for job in jobs:
-            due.append([self._helpers.submit(function, common, *job), job])
+            # The caller's context, which has NumPy's error settings, holds in all jobs.
+            future = self._helpers.submit(copy_context().run, function, common, *job)
+            due.append([future, job])
             if len(due) > JOBS_AHEAD_PER_THREAD * self._n_threads:
                 yield _first_result(due, function, common)
         while due:
@@ -42,5 +45,8 @@ def _first_result(
             break
         if entry[0].cancel():
             entry[0] = Future()
-            entry[0].set_result(function(common, *entry[1]))
+            try:
+                entry[0].set_result(function(common, *entry[1]))
+            except Exception as error:  # the earlier jobs' errors come first
+                entry[0].set_exception(error)
     return due.popleft()[0].result()

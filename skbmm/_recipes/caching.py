@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any, TypeVar
 
 import joblib
 import numpy as np
 from sklearn.utils.validation import check_memory
 
+from .._hmm.packed import Packed
 from .._hmm.workers import Workers
 from .._version import __version__
 from .task import Task
@@ -23,6 +25,10 @@ class Cache:
         self._is_off = memory is None
         self._run = check_memory(folder).cache(_run, ignore=["arguments", "workers"])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Stay behind when a trial goes to another process, or machine."""
+        return Cache, (None,)
+
     def __call__(
         self, stage: Callable[..., Result], arguments: tuple[Any, ...], workers: Workers
     ) -> Result:
@@ -36,13 +42,19 @@ class Cache:
 def _without_frames(task: Task) -> tuple[Any, ...]:
     """Return what tells a task from others, hashing its frames once for all stages."""
     corpus = task.corpus
-    if Cache not in corpus.known:
-        corpus.known[Cache] = [
-            joblib.hash((np.asarray(chunk.frames()), chunk.lengths), hash_name="sha1")
-            for _, chunk in corpus.packed.chunks()
-        ]
-    rows = corpus.known[Cache], corpus.words, corpus.weights, corpus.groups
-    return *rows, task.vocabulary, task.layout, task.priors, task.alphabet
+    digests = corpus.once("digests", lambda: _digests(corpus.packed))
+    return _fields(task, but="corpus"), _fields(corpus, but="packed"), digests
+
+
+def _fields(record: Any, but: str) -> list[Any]:
+    return [getattr(record, part.name) for part in fields(record) if part.name != but]
+
+
+def _digests(packed: Packed) -> list[str]:
+    return [
+        joblib.hash((np.asarray(chunk.frames()), chunk.lengths), hash_name="sha1")
+        for _, chunk in packed.chunks()
+    ]
 
 
 def _run(

@@ -13,7 +13,7 @@ from .backing_off import with_contexts
 from .choosing import choose, finish
 from .fitted import FittedModel
 from .held_out import HeldOut, Trial
-from .settings import Choices, Procedure
+from .settings import DISCRETE_TOL, Choices, Procedure
 from .smoothing import pseudo_counts
 from .stages import Trained, maximise_likelihood
 from .task import Task
@@ -29,11 +29,12 @@ def fit_discrete(
     workers: Workers,
 ) -> FittedModel:
     """Train and calibrate models that add `alpha` to every symbol's count."""
-    train = partial(_train, alpha, procedure)
+    train = partial(_train, alpha, procedure.no_finer_than(DISCRETE_TOL))
     judge, trial = HeldOut(task, workers), Trial(train, procedure.algorithm)
     plain = replace(task.layout.plain_choices, order=order or 0)
     choices = choose(task, judge, trial, plain, orders=_ORDERS if order is None else ())
-    return finish(train(task, choices, workers), task, judge, trial, choices, workers)
+    trained = _train(alpha, procedure, task, choices, workers)
+    return finish(trained, task, judge, trial, choices, workers)
 
 
 def _train(

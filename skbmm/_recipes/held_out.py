@@ -44,6 +44,7 @@ class HeldOut:
         self._travelling = [_Parcel.of(fold) for fold in self.folds]
         self._workers, self._sizes = workers, log_sizes(task)
         self._scores: dict[tuple[Trial, Choices, int], Scored | None] = {}
+        self._known_losses: dict[tuple[Trial, Choices, int], np.ndarray] = {}
         self._models: dict[tuple[Trial, Choices, int], Model] = {}
 
     def scores(self, trial: Trial, choices: Choices) -> list[Scored]:
@@ -92,10 +93,16 @@ class HeldOut:
         self, trial: Trial, entrants: list[Choices], n_folds: int
     ) -> dict[Choices, np.ndarray]:
         results = zip(entrants, self._run(trial, entrants, n_folds), strict=True)
-        table = {choices: joined(folds) for choices, folds in results if folds}
-        for scored in table.values():
-            even_out(scored, self._sizes, either_way=True)
-        return {choices: sequence_losses(scored) for choices, scored in table.items()}
+        table = {}
+        for choices, folds in results:
+            if not folds:
+                continue
+            if (key := (trial, choices, n_folds)) not in self._known_losses:
+                scored = joined(folds)
+                even_out(scored, self._sizes, either_way=True)
+                self._known_losses[key] = sequence_losses(scored)
+            table[choices] = self._known_losses[key]
+        return table
 
     def _run(
         self, trial: Trial, entrants: list[Choices], n_folds: int

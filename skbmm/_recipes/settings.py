@@ -1,8 +1,11 @@
 """The estimators' parameters, checked and grouped for the recipes. None is "auto"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+# In nats a frame: the least gain for which EM goes on by default, and in any trial.
+GAUSSIAN_TOL, DISCRETE_TOL = 0.02, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,9 @@ class Procedure:
     tol: float
     # Whether to stop EM sooner with links, where its last creeping gains are dear.
     is_hasty: bool = False
+
+    def no_finer_than(self, tol: float) -> "Procedure":
+        return replace(self, tol=max(self.tol, tol))
 
     @property
     def e_step(self) -> str:

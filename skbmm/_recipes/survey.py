@@ -33,9 +33,9 @@ class Survey:
 
 def survey(corpus: Corpus, workers: Workers, *, trust_all: bool = False) -> Survey:
     """Measure all values but the wild ones. With `trust_all`, none is wild."""
-    if (key := (Survey, trust_all)) not in corpus.known:
-        corpus.known[key] = _survey(corpus, workers, trust_all)
-    return corpus.known[key]
+    return corpus.once(
+        ("survey", trust_all), lambda: _survey(corpus, workers, trust_all)
+    )
 
 
 def _survey(corpus: Corpus, workers: Workers, trust_all: bool) -> Survey:

@@ -1,8 +1,8 @@
 # The statistics of diagonal Gaussians without links: sums of 1, x and x**2.
 #
 # They need no rows of regressors, and are summed where the frames lie. Single precision
-# is enough for the deviations t = x - c, if c is a frame that the component has. Then,
-# in double precision, with n for the sum of 1:
+# is enough for the deviations t = x - c, if c is the frame that counts most. Then, in
+# double precision, with n for the sum of 1:
 #
 #     sum x = sum t + n c        sum x**2 = sum t**2 + c (2 sum t + n c)
 
@@ -44,10 +44,10 @@ cdef inline void find_occupied(
     cdef int k, lane = 0
     out.count, out.positions, out.total = batch.held.count, batch.held.positions, 0.0
     for k in range(out.count):
-        share = load(shares + k * LANES)
+        out.shares[k] = share = load(shares + k * LANES) * weights
+        total, share = total + share, maximum(share, -share)
         places = pick_at_least(best, share, places, splat_int(out.positions[k]))
-        out.shares[k] = share * weights
-        best, total = maximum(share, best), total + out.shares[k]
+        best = maximum(share, best)
     store(largest, best)
     store(totals, total)
     memcpy(positions, &places, sizeof(vint))

@@ -27,7 +27,7 @@ cdef class ForwardPass:
     cdef int* unused_last
     cdef int fewest_frames  # under which a sequence may have to stop anywhere
     cdef double* scores  # per node, for even frames and then for odd ones
-    cdef float* masses  # per node of a dense word, instead, or of an ordered one too
+    cdef float* masses  # per node: a dense word's scores, or an ordered word's m
     cdef double* entered  # with edges: per node, the scores before the first frame
     cdef double* totals  # per word: its score so far by any-path, or its masses' scale
     cdef double* lattice  # if set, receives the scores of every frame

@@ -23,7 +23,7 @@ from ..fitted import FittedModel
 from ..gaussian.hmm import apply_criterion, choose_hmm, hmm_trial, train_gaussian
 from ..gaussian.variances import with_residual_prior
 from ..held_out import HeldOut, Trial
-from ..settings import Choices, LinkRules, Mixtures, Procedure, Regression
+from ..settings import GAUSSIAN_TOL, Choices, LinkRules, Mixtures, Procedure, Regression
 from ..sizing import check_statistics
 from ..stages import Trained, maximise_likelihood
 from ..survey import survey
@@ -170,6 +170,10 @@ def _tau_c(settings: BuriedSettings, choices: Choices) -> float:
 
 
 def linked_trial(settings: BuriedSettings, cache: Cache = NO_CACHE) -> Trial:
+    settings = settings._replace(
+        bootstrap=settings.bootstrap.no_finer_than(GAUSSIAN_TOL),
+        procedure=settings.procedure.no_finer_than(GAUSSIAN_TOL),
+    )
     return Trial(partial(_train_buried, settings, cache), settings.procedure.algorithm)
 
 
@@ -277,8 +281,7 @@ def _train_linked(
     if n_contexts > 1:
         states = with_context_classes(states, n_contexts, corpus, workers)
     if procedure.is_hasty:
-        tol = max(procedure.tol, _LINKED_TOL * corpus.n_features)
-        procedure = replace(procedure, tol=tol)
+        procedure = procedure.no_finer_than(_LINKED_TOL * corpus.n_features)
     trained = maximise_likelihood(
         Model(graphs, states), corpus, procedure, workers, paths
     )

@@ -10,7 +10,7 @@ from ..._hmm.workers import Workers
 from ..choosing import choose, finish
 from ..fitted import FittedModel
 from ..held_out import HeldOut, Trial
-from ..settings import Choices, Mixtures, Procedure
+from ..settings import GAUSSIAN_TOL, Choices, Mixtures, Procedure
 from ..stages import Trained, maximise_likelihood
 from ..survey import survey
 from ..task import Task
@@ -29,6 +29,7 @@ def fit_gaussian(
 
 
 def hmm_trial(mixtures: Mixtures, procedure: Procedure) -> Trial:
+    procedure = procedure.no_finer_than(GAUSSIAN_TOL)
     return Trial(partial(train_gaussian, mixtures, procedure), procedure.algorithm)
 
 
