@@ -10,6 +10,7 @@ from audio_support import RATE, say, talk, vocabulary
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
 
+from skbmm._estimators.base import result_of
 from skbmm.audio import WordRecognizer
 from skbmm.audio._cepstra.running import RunningCepstra
 from skbmm.audio._input.resampling import resample
@@ -32,6 +33,12 @@ def chunks(samples, largest, seed=0):
 
 def heard(listener, pieces):
     return [s for piece in pieces for s in listener.update(piece)] + listener.finish()
+
+
+def test_the_finder_knows_many_kinds_of_silence(model):
+    states = result_of(result_of(model).finder.classifier).model.states
+    *of_words, of_silence = (states.weights > 0).sum(axis=(1, 2))
+    assert of_silence > 2 * max(of_words)
 
 
 @pytest.mark.parametrize("noise", [0, 1e-3, 1e-2])

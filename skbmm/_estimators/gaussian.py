@@ -4,6 +4,7 @@ from typing import Any
 
 from .._recipes.fitted import Recipe
 from .._recipes.gaussian.hmm import fit_gaussian
+from .._recipes.settings import Mixtures
 from . import settings
 from .classifier import BaseHMMClassifier
 
@@ -129,6 +130,9 @@ class GMMHMMClassifier(BaseHMMClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _mixtures(self) -> Mixtures:
+        return settings.read_mixtures(self)
+
     def _recipe(self) -> Recipe:
-        own = settings.read_mixtures(self), settings.read_procedure(self)
+        own = self._mixtures(), settings.read_procedure(self)
         return lambda task, workers: fit_gaussian(task, *own, workers)

@@ -48,6 +48,9 @@ class Mixtures:
     full: bool  # covariances, or only their diagonals
     floor: float | None  # the least variance, as a share of the feature's
     is_shared: bool = False  # a full one by a unit's states, a diagonal one by features
+    # Whether silence gets all the Gaussians that its frames earn. That helps to find
+    # words, and not to tell them apart.
+    rich_silence: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from .._data.parameters import check_size
 from .._hmm.graphs import WordGraphs, build_graphs
 from .._hmm.packed import Packed
 from .._hmm.topology import make_unit
-from .settings import Choices
+from .settings import Choices, Mixtures
 from .task import Task
 
 STATES_PER_LENGTH = 0.4  # the power of a unit's length that its states follow
@@ -47,7 +47,7 @@ def auto_n_states(
 
 
 def auto_n_mix(
-    counts: np.ndarray, graphs: WordGraphs, d: int, full: bool
+    counts: np.ndarray, graphs: WordGraphs, d: int, mixtures: Mixtures
 ) -> np.ndarray:
     """Return the Gaussians for states that have these numbers of frames.
 
@@ -58,8 +58,10 @@ def auto_n_mix(
     totals = np.bincount(units, counts[: len(units)])
     even = 1 / np.mean(1 / totals[totals > 0]) if totals.any() else 0.0
     counts = counts * np.r_[even / totals[units].clip(1e-300), [1.0] * graphs.silence]
-    frames = _FRAMES_FOR_ONE_GAUSSIAN * (max(d / 4, 1) if full else 1)
+    frames = _FRAMES_FOR_ONE_GAUSSIAN * (max(d / 4, 1) if mixtures.full else 1)
     sizes = np.rint(np.sqrt(counts / frames)).clip(1, _MOST_GAUSSIANS).astype(int)
+    if mixtures.rich_silence:
+        return sizes
     # Silence has the most frames by far, and every state's arrays take its size.
     return sizes.clip(max=2 * sizes[: len(units)].max())
 

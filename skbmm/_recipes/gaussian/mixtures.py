@@ -31,7 +31,7 @@ def grow_mixtures(
 ) -> Model[GaussianStates]:
     """Double the Gaussians up to their final number, for states of `counts` frames."""
     targets = mixtures.n_mix or auto_n_mix(
-        counts, model.graphs, corpus.n_features, mixtures.full
+        counts, model.graphs, corpus.n_features, mixtures
     )
     size, largest = 1, int(np.max(targets))
     if mixtures.floor is None or largest > 1:

@@ -14,11 +14,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..._estimators.base import result_of
+from ..._estimators.base import form_of, result_of, with_result
 from ..._estimators.gaussian import GMMHMMClassifier
 from ..._hmm.decoding import Search
 from ..._hmm.networks import words_in_background
 from ..._recipes.segmenting import pieces_of
+from ..._recipes.settings import Mixtures
 from .._cepstra.rate import USABLE_BAND, choose_rate
 from .._cepstra.running import HOP, RunningCepstra
 from .._encoder.clips import speech_span
@@ -61,9 +62,16 @@ class Finder:
         return round(_LONGEST * lengths.max())
 
 
+class _WithRichSilence(GMMHMMClassifier):
+    """With a plainer silence, breaths and the tails of words are taken for words."""
+
+    def _mixtures(self) -> Mixtures:
+        return replace(super()._mixtures(), rich_silence=True)
+
+
 def new_finder(recordings: list[Recording]) -> Finder:
     """Choose the band afresh, since the features may have none, or the user's own."""
-    models = GMMHMMClassifier(
+    models = _WithRichSilence(
         topology="left-right", silence=True, class_prior="uniform"
     )
     return Finder(models, USABLE_BAND * choose_rate(recordings))
@@ -92,7 +100,10 @@ def taught(
     with warnings.catch_warnings():  # it need not tell the words apart
         warnings.simplefilter("ignore", ConvergenceWarning)
         classifier.partial_fit(X, labels[rows])
-    return replace(finder, classifier=classifier.set_params(n_jobs=None))
+    # Its sizes are now settled, so it goes on, and is saved, as a plain classifier.
+    plain = GMMHMMClassifier(**classifier.get_params() | {"n_jobs": None})
+    with_result(plain, form_of(classifier), result_of(classifier))
+    return replace(finder, classifier=plain)
 
 
 def _speech(samples: np.ndarray) -> np.ndarray:
