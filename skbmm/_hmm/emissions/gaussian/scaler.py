@@ -43,7 +43,8 @@ class Scaler(Immutable):
         """Count wild values and missing ones, as (2, sequences, features)."""
         low = np.where(self.factor > 0, self.restore(self.low), -np.inf)
         high = np.where(self.factor > 0, self.restore(self.high), np.inf)
-        counts = [
-            vectorised.count_outside(*c.floats(), low, high) for _, c in packed.chunks()
-        ]
-        return np.concatenate(counts, axis=1)
+        shape = 2, len(packed), len(low)
+        counts = np.empty(shape, np.int32)
+        for part, chunk in packed.chunks():
+            counts[:, part] = vectorised.count_outside(*chunk.floats(), low, high)
+        return counts
