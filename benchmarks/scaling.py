@@ -93,7 +93,7 @@ def memory_map():
 def cores():
     X, y, *_ = arabic_digits()
     many = X[np.tile(np.arange(len(y)), 20)]
-    long_fit = FIXED | dict(max_iter=60)
+    long_fit = FIXED | dict(max_iter=80)
     lexicon = {k: [f"onset {k % 3}", f"word {k}"] for k in range(10)}
     show("Two cores against one", "one, s", "two, s", "ratio")
     for name, model, labels, rounds in [
