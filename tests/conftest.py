@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -23,3 +24,14 @@ def pretrained():
             raise
         pytest.skip(f"{name} cannot be fetched: {error!s:.100}")
     return name
+
+
+@pytest.fixture
+def random(seed):
+    """For tests that are parametrised by a seed."""
+    return np.random.default_rng(seed)
+
+
+@pytest.fixture
+def pick(random):
+    return lambda *options: options[random.integers(len(options))]

@@ -26,16 +26,6 @@ pytestmark = pytest.mark.parametrize("seed", range(10))
 
 
 @pytest.fixture
-def random(seed):
-    return np.random.default_rng(seed)
-
-
-@pytest.fixture
-def pick(random):
-    return lambda *options: options[random.integers(len(options))]
-
-
-@pytest.fixture
 def lengths(random, pick):
     return np.sort(random.integers(1, pick(4, 40, 200), pick(1, 3, 16, 21)))
 

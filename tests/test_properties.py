@@ -34,16 +34,6 @@ def seeds(n):
     return pytest.mark.parametrize("seed", range(n))
 
 
-@pytest.fixture
-def random(seed):
-    return np.random.default_rng(seed)
-
-
-@pytest.fixture
-def pick(random):
-    return lambda *options: options[random.integers(len(options))]
-
-
 def given_model(random, n_states, d, is_poisson):
     """Return a model with every arc, its plain graph, and its states' plain scores."""
     start, *moves = random.dirichlet(np.full(n_states, 3), n_states + 1)
