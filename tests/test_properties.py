@@ -231,7 +231,8 @@ def test_a_recogniser_of_any_size_predicts_and_transcribes(seed, encoder, pick):
     assert_allclose(model.predict_proba([*X, X[0][:450]]).sum(axis=1), 1)
     assert np.isfinite(model.score_samples(X)).all()
     samples, _ = talk([0, 2])
+    model.set_params(threshold=-np.inf)  # a random encoder may find any word strange
     words = model.transcribe(samples, grammar=[list(model.classes_)] * 2)
-    assert words
+    assert len(words) == 2
     # Here 1 is a typical training example, which a word may beat.
     assert_in_order(words, len(samples) / RATE, model.classes_, surest=np.inf)
