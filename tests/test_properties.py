@@ -160,13 +160,13 @@ def any_classifier(random, pick):
     return classifier, lambda y: y[:, None] + random.normal(size=(len(y), d))
 
 
-def assert_in_order(segments, end, labels, surest=1):
+def assert_in_order(segments, end, labels, lowest=0, highest=1):
     edges = [edge for segment in segments for edge in (segment.start, segment.end)]
     assert (np.diff([0, *edges, end]) >= 0).all()
     for segment in segments:
         assert segment.start < segment.end
         assert segment.label in labels
-        assert 0 <= segment.confidence <= surest
+        assert lowest <= segment.confidence <= highest
 
 
 @seeds(12)
@@ -234,5 +234,5 @@ def test_a_recogniser_of_any_size_predicts_and_transcribes(seed, encoder, pick):
     model.set_params(threshold=-np.inf)  # a random encoder may find any word strange
     words = model.transcribe(samples, grammar=[list(model.classes_)] * 2)
     assert len(words) == 2
-    # Here 1 is a typical training example, which a word may beat.
-    assert_in_order(words, len(samples) / RATE, model.classes_, surest=np.inf)
+    # Here 0 and 1 are typical of noise and of the examples, and are no bounds.
+    assert_in_order(words, len(samples) / RATE, model.classes_, -np.inf, np.inf)
