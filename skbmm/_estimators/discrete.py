@@ -4,6 +4,7 @@ from typing import Any
 
 from .._recipes.discrete import fit_discrete
 from .._recipes.fitted import Recipe
+from .._recipes.settings import DISCRETE_TOL
 from . import settings
 from .base import one_or_list, result_of
 from .classifier import BaseHMMClassifier
@@ -100,7 +101,7 @@ class DiscreteHMMClassifier(BaseHMMClassifier):
         class_prior: Any = None,
         class_weight: Any = None,
         max_iter: int = 100,
-        tol: float = 1e-3,
+        tol: float = DISCRETE_TOL,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from .._recipes.fitted import Recipe
 from .._recipes.gaussian.hmm import fit_gaussian
-from .._recipes.settings import Mixtures
+from .._recipes.settings import GAUSSIAN_TOL, Mixtures
 from . import settings
 from .classifier import BaseHMMClassifier
 
@@ -109,7 +109,7 @@ class GMMHMMClassifier(BaseHMMClassifier):
         class_prior: Any = None,
         class_weight: Any = None,
         max_iter: int = 100,
-        tol: float = 0.02,
+        tol: float = GAUSSIAN_TOL,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:

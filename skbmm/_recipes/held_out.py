@@ -141,7 +141,9 @@ class _Parcel(Immutable):
 
     def opened(self, packed: Packed) -> Fold:
         """Return the whole fold: in one process always the same, with its survey."""
-        return vars(self).setdefault("whole", _on_frames(self.light, packed))
+        if "whole" not in vars(self):
+            vars(self).setdefault("whole", _on_frames(self.light, packed))
+        return vars(self)["whole"]
 
 
 def _on_frames(fold: Fold, packed: Packed) -> Fold:

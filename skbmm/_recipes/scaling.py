@@ -63,9 +63,14 @@ def log_shares(scored: Scored) -> np.ndarray:
     return np.log(np.where(totals > 0, totals, totals[totals > 0].min()))
 
 
-def logits(scored: Scored, scale: float) -> np.ndarray:
-    """Return the logits without priors."""
-    return factors(scale, scored.lengths) * scored.scores + scored.evidence
+def logits(scored: Scored, scale: float | np.ndarray) -> np.ndarray:
+    """Return the logits without priors, for a scale or for a column of scales."""
+    scales = factors(scale, scored.lengths)
+    # With the sequences adjacent in memory, NumPy's sums over words are long loops.
+    result = np.empty((*scales.shape[:-2], *scored.scores.shape[::-1])).mT
+    np.multiply(scales, np.asfortranarray(scored.scores), out=result)
+    result += np.asfortranarray(scored.evidence)
+    return result
 
 
 def log_losses(scored: Scored, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,14 +79,7 @@ def log_losses(scored: Scored, offsets: np.ndarray) -> tuple[np.ndarray, np.ndar
     highest = np.sqrt(scored.lengths.max())
     lowest = FLAT_LOGIT / max(gaps.max(where=np.isfinite(gaps), initial=0), 1.0)
     scales = np.geomspace(lowest, highest, _N_SCALES)
-    # With the sequences adjacent in memory, NumPy's sums over words are long loops.
-    logs = np.empty((len(scales), *scored.scores.shape[::-1])).mT
-    np.multiply(
-        factors(scales[:, None], scored.lengths),
-        np.asfortranarray(scored.scores),
-        out=logs,
-    )
-    logs += np.asfortranarray(scored.evidence)
+    logs = logits(scored, scales[:, None])
     logs += offsets
     normalise(logs)
     own = logs[:, np.arange(len(scored.truth)), scored.truth]

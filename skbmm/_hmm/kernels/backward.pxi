@@ -169,7 +169,7 @@ cdef class BackwardPass(ForwardPass):
         for p from 0 <= p < n_frames * width by LANES:
             total = splat_double(1e-30)
             for k in range(n):
-                total = plus(total, widen(load(self.occupancy + k * STRIDE + p)))
+                total = plus(total, load_as_double(self.occupancy + k * STRIDE + p))
             store(
                 shortfalls + p,
                 divide(
@@ -407,7 +407,7 @@ cdef class BackwardPass(ForwardPass):
         cdef int lane
         self.n_uncounted = 0
         for arc in range(self.word.n_arcs):
-            masses = widen(load(self.arc_masses + arc * LANES))
+            masses = load_as_double(self.arc_masses + arc * LANES)
             store(self.arc_masses + arc * LANES, splat(0.0))
             store_double(sums, times(masses, load_double(self.batch.weights)))
             total = 0.0

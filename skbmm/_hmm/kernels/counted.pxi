@@ -33,16 +33,13 @@ cdef class Counted:
         self.counts = counts[:n_nodes], counts[n_nodes:]
         self.start_counts, self.arc_counts = &view[0], &view[0] + n_nodes
 
-        self.states = np.empty(n_nodes, dtype=np.intp)
-        cdef Py_ssize_t[::1] used = self.states
+        cdef const int* states = &graphs.states[self.first_node]
         self.rows = batch.integers(graphs.n_states)
-        for node in range(self.first_node, stop):
-            self.rows[graphs.states[node]] = -1
-        for node in range(self.first_node, stop):
-            if self.rows[graphs.states[node]] < 0:
-                self.rows[graphs.states[node]] = self.n_used
-                used[self.n_used] = graphs.states[node]
-                self.n_used += 1
+        self.n_used = number_states(states, n_nodes, self.rows)
+        self.states = np.empty(self.n_used, dtype=np.intp)
+        cdef Py_ssize_t[::1] used = self.states
+        for node in range(n_nodes):
+            used[self.rows[states[node]]] = states[node]
         self.statistics = batch.doubles(self.n_used * self.per_state)
         memset(self.statistics, 0, self.n_used * self.per_state * sizeof(double))
 
@@ -66,7 +63,7 @@ cdef class Counted:
                 self.n_sums * sizeof(double),
             )
         return (
-            (self.states[: self.n_used], statistics),
+            (self.states, statistics),
             (self.first_node, self.counts[0]),
             (self.first_arc, self.counts[1]),
         )

@@ -112,13 +112,8 @@ cdef class ForwardPass:
         self.n_nodes = self.graphs.node_offsets[word + self.n_words] - self.first_node
         cdef const int* states = &self.graphs.states[self.first_node]
         cdef Py_ssize_t node
-        self.n_slots = 0
+        self.n_slots = number_states(states, self.n_nodes, self.slot_of_state)
         for node in range(self.n_nodes):
-            self.slot_of_state[states[node]] = -1
-        for node in range(self.n_nodes):
-            if self.slot_of_state[states[node]] < 0:
-                self.slot_of_state[states[node]] = self.n_slots
-                self.n_slots += 1
             self.slots[node] = self.slot_of_state[states[node]]
         self.find_unused_frames()
 
@@ -336,7 +331,7 @@ cdef class ForwardPass:
                 observed + node * LANES,
                 plus(
                     load_double(current + node * LANES),
-                    widen(load(emissions + slots[node] * TILE_SIZE)),
+                    load_as_double(emissions + slots[node] * TILE_SIZE),
                 ),
             )
         if self.algorithm == ANY_PATH:

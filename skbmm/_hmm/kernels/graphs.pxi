@@ -140,6 +140,19 @@ cdef bint is_ordered(const Word* word) noexcept nogil:
     return ordered
 
 
+cdef int number_states(const int* states, Py_ssize_t n, int* numbers) noexcept nogil:
+    """Number the distinct ones of n states in their order, and count them."""
+    cdef Py_ssize_t k
+    cdef int count = 0
+    for k in range(n):
+        numbers[states[k]] = -1
+    for k in range(n):
+        if numbers[states[k]] < 0:
+            numbers[states[k]] = count
+            count += 1
+    return count
+
+
 cdef int find_distances(const Word* word, int* before, int* after) noexcept nogil:
     """Write `Graphs.before` and `Graphs.after`, and return `fewest_frames`."""
     cdef int n = word.n_nodes, n_loops = 0, fewest = NEVER, k, node, arc, source

@@ -228,7 +228,7 @@ cdef inline void add_along_positions(
     for i in range(n_terms):
         row = batch.rows + position + terms[i].row + terms[i].lag * batch.width
         for p from 0 <= p < HALF_TILE_SIZE by LANES:
-            store_double(u[i] + p, widen(load(row + p)))
+            store_double(u[i] + p, load_as_double(row + p))
         sums[1 + i] += dot(shares, u[i], HALF_TILE_SIZE)
     for i in range(n_terms):
         for p from 0 <= p < HALF_TILE_SIZE by LANES:

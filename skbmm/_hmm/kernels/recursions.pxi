@@ -138,7 +138,7 @@ cdef inline void move(
         gap = log_positive(splat(1.0) + load(scratch + node * LANES))
         store(gaps + node * LANES, gap)
     for node in range(word.n_nodes):
-        a = widen(load(gaps + node * LANES))
+        a = load_as_double(gaps + node * LANES)
         b = load_double(current + node * LANES)
         store_double(current + node * LANES, plus(a, b))
 

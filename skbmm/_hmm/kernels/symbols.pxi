@@ -102,7 +102,7 @@ cdef class Symbols(Emitter):
         cdef int p
         # Unknown symbols fall in the slack after the statistics.
         for p from 0 <= p < HALF_TILE_SIZE by LANES:
-            masses = widen(load(occupancy + p))
+            masses = load_as_double(occupancy + p)
             store_double(shares + p, times(masses, load_double(batch.weights)))
         for _stream in range(self.n_streams):
             for p in range(HALF_TILE_SIZE):
@@ -136,6 +136,6 @@ def sum_table(
                 total = splat_double(0.0)
                 for t in range(lengths[k]):
                     code = min(<unsigned> codes[starts[k] + t, 0], unknown)
-                    total = plus(total, widen(load(&table[t, code, word])))
+                    total = plus(total, load_as_double(&table[t, code, word]))
                 store_double(&out[k, word], total)
     return result
